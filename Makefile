@@ -1,0 +1,43 @@
+# Every target does its own set-up. ARGS goes to the program: make run ARGS="--port 7000"
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-interop lint bench build clean
+
+run: build
+	@mkdir -p data
+	$(BIN)/hll-server --dir data $(ARGS)
+
+test: build
+	$(BIN)/pytest --ignore tests/interop $(ARGS)
+
+test-interop: build
+	$(BIN)/pytest tests/interop $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy -p benchmarks
+	$(BIN)/lint-imports
+
+bench: build
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+# Compiles the kernel modules that are stale, if any.
+build: .venv/installed
+	@scripts/check-toolchain $(BIN)/python
+	@$(BIN)/python setup.py --quiet build_ext --inplace >&2
+
+.venv/installed: pyproject.toml
+	@scripts/check-toolchain $(PYTHON)
+	$(PYTHON) -m venv .venv
+	@echo "Installing, and compiling the kernel. This takes a minute or two."
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+# Leaves data/, which is yours.
+clean:
+	rm -rf .venv .peers build dist *.egg-info .*_cache .hypothesis
+	find hll protocol server tests benchmarks \( -name '*.so' -o -name __pycache__ \) -prune -exec rm -rf {} +
