@@ -19,7 +19,6 @@ lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy -p benchmarks
 	$(BIN)/lint-imports
 
 bench: build

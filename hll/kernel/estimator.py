@@ -1,0 +1,72 @@
+"""From registers to a count: Ertl's estimator (arXiv:1702.01284), which needs only the histogram of their values."""
+
+import cython
+from cython import Py_ssize_t, declare, double, longlong, p_uchar, p_uint
+from cython.cimports.libc.math import INFINITY, llround, sqrt
+from cython.cimports.libc.string import memset
+
+if not cython.compiled:
+    from hll.kernel.types import HISTOGRAM_SLOTS
+
+ALPHA = declare(cython.const[double], 0.7213475204444817)  # 1 / (2 ln 2)
+LARGEST_COUNT = declare(cython.const[longlong], 0x7FFFFFFFFFFFFFFF)
+
+
+def tally(registers: p_uchar, count: Py_ssize_t, histogram: p_uint) -> None:
+    """Fill in the histogram of a multiple of eight registers."""
+    # Neighbours often hold one value. Eight partial histograms keep their increments from waiting for each other.
+    partial = declare("unsigned int[8][HISTOGRAM_SLOTS]")
+    memset(partial, 0, cython.sizeof(partial))
+    at: Py_ssize_t
+    lane: Py_ssize_t
+    for at in range(0, count, 8):
+        for lane in range(8):
+            partial[lane][registers[at + lane]] += 1
+    for at in range(HISTOGRAM_SLOTS):
+        histogram[at] = 0
+        for lane in range(8):
+            histogram[at] += partial[lane][at]
+
+
+def estimate(histogram: p_uint, precision: Py_ssize_t) -> longlong:
+    registers: double = 1 << precision
+    rank: Py_ssize_t = 64 - precision
+    z: double = registers * _tau(1 - histogram[rank + 1] / registers)
+    while z == 0 and rank > 0 and histogram[rank] == 0:  # the high ranks are usually empty
+        rank -= 1
+    while rank > 0:
+        z = (z + histogram[rank]) * 0.5
+        rank -= 1
+    z += registers * _sigma(histogram[0] / registers)
+    count: double = ALPHA * registers * registers / z
+    return llround(count) if count < LARGEST_COUNT else LARGEST_COUNT
+
+
+def _sigma(x: double) -> double:
+    """Correct for the registers that are still empty."""
+    if x == 1:
+        return INFINITY
+    total: double = x
+    previous: double = -1
+    weight: double = 1
+    while total != previous:
+        previous = total
+        x *= x
+        total += x * weight
+        weight += weight
+    return total
+
+
+def _tau(x: double) -> double:
+    """Correct for the registers that can rise no further."""
+    if x == 0 or x == 1:
+        return 0
+    total: double = 1 - x
+    previous: double = -1
+    weight: double = 1
+    while total != previous:
+        previous = total
+        x = sqrt(x)
+        weight *= 0.5
+        total -= (1 - x) * (1 - x) * weight
+    return total / 3

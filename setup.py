@@ -1,0 +1,50 @@
+"""Compiles the kernel: every module that has a .pxd file beside it."""
+
+import os
+import platform
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+if sys.byteorder != "little" or sys.maxsize < 2**63 - 1:
+    sys.exit("hll-server needs a 64-bit, little-endian machine")
+
+DIRECTIVES = {
+    "language_level": 3,
+    # Plain built-in functions are the cheapest to call.
+    "binding": False,
+    "always_allow_keywords": False,
+    "auto_pickle": False,
+    "cdivision": True,
+}
+
+# A function that returns VECTORISED is built twice on x86-64, and the loader picks AVX2 where the processor has it.
+# Arm always has NEON.
+CAN_CLONE = platform.machine() == "x86_64" and platform.libc_ver()[0] == "glibc"
+VECTORISED = '__attribute__((target_clones("avx2","default"))) int' if CAN_CLONE else "int"
+
+declarations = [path for package in ("hll", "protocol", "server") for path in sorted(Path(package).rglob("*.pxd"))]
+kernel = [
+    Extension(
+        ".".join(path.with_suffix("").parts),
+        [str(path.with_suffix(".py"))],
+        define_macros=[("VECTORISED", VECTORISED)],
+        extra_compile_args=[
+            "-O3",
+            "-g0",
+            "-fno-plt",
+            "-finline-limit=400",
+            "-Wno-array-bounds",
+            "-Wno-maybe-uninitialized",
+        ],
+    )
+    for path in declarations
+    if path.with_suffix(".py").exists()
+]
+
+setup(
+    ext_modules=cythonize(kernel, build_dir="build/cython", compiler_directives=DIRECTIVES),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
