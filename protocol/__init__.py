@@ -1,0 +1,1 @@
+"""RESP: bytes to arguments, and values to bytes. This package does no I/O and knows no command."""

@@ -1,0 +1,190 @@
+"""Bytes to requests: arrays of bulk strings, and inline commands.
+
+Requests are read where they lie, and their arguments are slices of those bytes. Only what is left unread gets copied,
+so memory grows with the bytes that arrive and never with a length that is announced.
+"""
+
+import cython
+from cython import NULL, Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, pointer, sizeof
+from cython.cimports.libc.string import memchr, memcmp, memmove
+
+from protocol import inline, integers
+from protocol.buffer import Buffer
+from protocol.values import ProtocolError, to_text
+
+if not cython.compiled:
+    from protocol.types import Slice
+
+LONGEST_LINE = declare(cython.const[Py_ssize_t], 64 * 1024)
+LONGEST_ARGUMENT = declare(cython.const[Py_ssize_t], 512 * 1024 * 1024)
+MOST_ARGUMENTS = declare(cython.const[Py_ssize_t], 0x7FFFFFFF)
+LONGEST_UNTRUSTED_ARGUMENT = declare(cython.const[Py_ssize_t], 16 * 1024)
+MOST_UNTRUSTED_ARGUMENTS = declare(cython.const[Py_ssize_t], 10)
+
+
+class Parser:
+    """From Python, call `feed` and then `next_request`. The kernel calls `lend`, `advance` and `keep`."""
+
+    def __init__(self) -> None:
+        # The current request, valid until the parser is next called.
+        self.args: pointer[Slice] = NULL
+        self.argc: Py_ssize_t = 0
+        self.request: Slice = Slice(NULL, 0)
+
+        self.trusted: bint = True  # false before AUTH, when the limits are far lower
+        self.allow_inline: bint = True
+        self.offset: longlong = 0  # how many bytes the requests so far took up
+
+        # The unread bytes. They are at the end of `_kept` unless that is empty, when they are on loan.
+        self._at: p_uchar = NULL
+        self._end: p_uchar = NULL
+        self._kept = Buffer(retained=512)
+        self._slices = Buffer(retained=512)
+        self._words: list[bytes] = []
+
+        # How far an unfinished request has been checked, so that one that trickles in is not read again and again.
+        self._checked_bytes: Py_ssize_t = 0
+        self._missing_args: Py_ssize_t = 0
+
+    def feed(self, data: bytes) -> None:
+        self.lend(cast(p_uchar, data), len(data))
+        self.keep()
+
+    def next_request(self) -> list[bytes] | None:
+        """Return the next whole request, if one has arrived."""
+        return self.arguments(0) if self.advance() else None
+
+    def lend(self, data: p_uchar, size: Py_ssize_t) -> None:
+        """Add bytes, which must stay where they are until `keep` is called."""
+        if self._at == self._end:
+            self._kept.clear()
+            self._at, self._end = data, data + size
+        else:
+            self._store(data, size)
+
+    def keep(self) -> None:
+        """Copy the lent bytes that are still unread, and give back memory that is not needed."""
+        if self._at == self._end:
+            self._kept.clear()
+        elif self._kept.size == 0:
+            lent: Slice = Slice(self._at, self._end - self._at)
+            self._at = self._end
+            self._store(lent.data, lent.size)
+        self._slices.clear()
+        self.argc = 0
+
+    def unread(self) -> Py_ssize_t:
+        return self._end - self._at
+
+    def advance(self) -> bint:
+        """Move on to the next request, or return False if it has not all arrived."""
+        while self._at < self._end:
+            self._slices.size = self.argc = 0
+            size: Py_ssize_t = self._read_array() if self._at[0] == ord("*") else self._read_inline()
+            if size == 0:
+                break
+            self.request = Slice(self._at, size)
+            self._at += size
+            self.offset += size
+            if self.argc:
+                self.args = cast(pointer[Slice], self._slices.data)
+                return True
+        return False
+
+    def arguments(self, first: Py_ssize_t) -> list[bytes]:
+        return [self.args[at].data[: self.args[at].size] for at in range(first, self.argc)]
+
+    def _read_array(self) -> Py_ssize_t:
+        """Return the request's size, or 0 if more must arrive."""
+        missing: longlong = self._missing_args
+        length: longlong = 0
+        at: p_uchar = self._at + self._checked_bytes
+        resumed: bint = self._checked_bytes > 0
+        if not resumed:
+            at = self._read_length(at, address(missing))
+            if at == NULL:
+                return 0
+            if missing > MOST_ARGUMENTS:
+                raise ProtocolError("invalid multibulk length")
+            if missing > MOST_UNTRUSTED_ARGUMENTS and not self.trusted:
+                raise ProtocolError("unauthenticated multibulk length")
+        while missing > 0 and at < self._end:
+            data: p_uchar = self._read_length(at, address(length))
+            if data == NULL:
+                break
+            if at[0] != ord("$") or not 0 <= length <= LONGEST_ARGUMENT:
+                self._refuse_length(at)
+            if length > LONGEST_UNTRUSTED_ARGUMENT and not self.trusted:
+                raise ProtocolError("unauthenticated bulk length")
+            if self._end - data < length + 2:
+                break
+            if memcmp(data + length, b"\r\n", 2) != 0:
+                raise ProtocolError("invalid CRLF in request")
+            self._push(data, length)
+            at = data + length + 2
+            missing -= 1
+        if missing > 0:
+            self._checked_bytes, self._missing_args = at - self._at, missing
+            return 0
+        self._checked_bytes = 0
+        if resumed:  # the earlier arguments have moved since they were checked
+            self._slices.size = self.argc = 0
+            return self._read_array()
+        return at - self._at
+
+    def _read_length(self, at: p_uchar, length: pointer[longlong]) -> p_uchar:
+        """Read a line such as *3 or $5, and return the place after it, or NULL if more must arrive."""
+        end: p_uchar = integers.scan(at + 1, self._end, length)
+        if end != NULL and self._end - end >= 2 and memcmp(end, b"\r\n", 2) == 0:
+            return end + 2
+        if memchr(at, ord("\r"), self._end - at - 1) != NULL:
+            self._refuse_length(at)
+        if self._end - at > LONGEST_LINE:
+            raise ProtocolError("too big mbulk count string" if at == self._at else "too big bulk count string")
+        return cast(p_uchar, NULL)
+
+    def _refuse_length(self, at: p_uchar) -> None:
+        if at == self._at:
+            raise ProtocolError("invalid multibulk length")
+        if at[0] != ord("$"):
+            raise ProtocolError(f"expected '$', got '{to_text(at[:1])}'")
+        raise ProtocolError("invalid bulk length")
+
+    def _read_inline(self) -> Py_ssize_t:
+        """Return the line's size, or 0 if more must arrive."""
+        if not self.allow_inline:
+            raise ProtocolError(f"expected '*', got '{to_text(self._at[:1])}'")
+        newline = cast(p_uchar, memchr(self._at, ord("\n"), min(self.unread(), LONGEST_LINE + 1)))
+        if newline == NULL:
+            if self.unread() > LONGEST_LINE:
+                raise ProtocolError("too big inline request")
+            return 0
+        try:
+            self._words = inline.split(self._at[: newline - self._at])
+        except ValueError:
+            raise ProtocolError("unbalanced quotes in request") from None
+        word: bytes
+        for word in self._words:
+            self._push(cast(p_uchar, word), len(word))
+        return newline + 1 - self._at
+
+    def _push(self, data: p_uchar, size: Py_ssize_t) -> None:
+        needed: Py_ssize_t = sizeof(Slice)
+        if self._slices.size + needed > self._slices.capacity and self._slices.reserve(needed) == NULL:
+            raise MemoryError
+        cast(pointer[Slice], self._slices.data)[self.argc] = Slice(data, size)
+        self._slices.size += needed
+        self.argc += 1
+
+    def _store(self, data: p_uchar, size: Py_ssize_t) -> None:
+        """Put bytes behind the unread ones in `_kept`."""
+        unread: Py_ssize_t = self.unread()
+        if self._kept.size > 2 * unread:  # at most once for each byte read, however long the backlog
+            memmove(self._kept.data, self._at, unread)
+            self._kept.size = unread
+        self._kept.append(data, size)
+        if self._kept.overflowed:
+            self._at = self._end
+            raise MemoryError
+        self._end = self._kept.data + self._kept.size
+        self._at = self._end - (unread + size)
