@@ -1,0 +1,1 @@
+"""The asyncio server. A request goes one way: connection, parser, dispatch, command, keyspace, sketch, reply."""

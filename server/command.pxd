@@ -1,0 +1,12 @@
+cimport cython
+
+@cython.final
+cdef class Command:
+    cdef readonly str name, syntax, summary, group
+    cdef readonly object handler
+    cdef readonly tuple flags, key_positions
+    cdef readonly dict subcommands
+    cdef readonly Py_ssize_t arity
+    cdef readonly bint in_kernel, writes, never_queued
+    cdef public long long calls, nanoseconds, rejected, failed
+    cdef bytes spelling

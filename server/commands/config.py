@@ -1,0 +1,57 @@
+"""CONFIG."""
+
+from typing import Any
+
+from protocol.values import OK, ReplyError, Value, to_text
+from server import errors, patterns
+from server.client import Client
+from server.commands.registry import command, every_command
+from server.settings import TABLE
+
+FLAGS = "admin noscript loading stale"
+
+
+@command("CONFIG GET parameter [parameter ...]", FLAGS)
+def config_get(client: Client, *wanted: bytes) -> Value:
+    """Return the settings whose names match any of the patterns."""
+    matchers = [patterns.matcher(pattern.lower()) for pattern in wanted]
+    names = [name for name in TABLE if any(matches(name.encode()) for matches in matchers)]
+    return {name: client.server.settings.show(name) for name in names}
+
+
+@command("CONFIG SET parameter value [parameter value ...]", FLAGS)
+def config_set(client: Client, *pairs: bytes) -> Value:
+    """Change settings: all of them, or none."""
+    if len(pairs) % 2:
+        raise ReplyError(errors.SYNTAX)
+    settings = client.server.settings
+    before = settings.values.copy()
+    values: dict[str, Any] = {}
+    try:
+        for spelled, text in zip(pairs[::2], pairs[1::2], strict=True):
+            name = to_text(spelled).lower()
+            if name not in TABLE:
+                raise ReplyError(
+                    f"ERR Unknown option or number of arguments for CONFIG SET - '{errors.quote(spelled)}'"
+                )
+            if not TABLE[name].mutable:
+                raise ValueError("can't set immutable config")
+            if name in values:
+                raise ValueError("duplicate parameter")
+            values[name] = TABLE[name].kind.parse(to_text(text))
+        for name, value in values.items():
+            settings.change(name, value)
+    except ValueError as reason:
+        for changed in values:
+            settings.change(changed, before[changed])
+        raise ReplyError(f"ERR CONFIG SET failed (possibly related to argument '{name}') - {reason}") from None
+    return OK
+
+
+@command("CONFIG RESETSTAT", FLAGS)
+def config_resetstat(client: Client) -> Value:
+    """Set INFO's counters back to zero."""
+    client.stats.reset()
+    for declared in every_command():
+        declared.reset_stats()
+    return OK

@@ -1,0 +1,140 @@
+"""The EXPIRE and TTL families, and PERSIST."""
+
+import cython
+from cython import NULL, Py_ssize_t, bint, cast, declare, longlong, p_char
+
+from protocol.values import ReplyError, Value
+from server import errors
+from server.client import Client
+from server.commands.registry import command
+from server.keyspace.database import Database
+
+if not cython.compiled:
+    from server.keyspace.table import key_of
+    from server.keyspace.types import Key, Slot
+
+SECONDS = declare(cython.const[longlong], 1000)
+MILLISECONDS = declare(cython.const[longlong], 1)
+LATEST = declare(cython.const[longlong], 0x7FFFFFFFFFFFFFFF)
+
+NX = declare(cython.const[Py_ssize_t], 1)
+XX = declare(cython.const[Py_ssize_t], 2)
+GT = declare(cython.const[Py_ssize_t], 4)
+LT = declare(cython.const[Py_ssize_t], 8)
+CONDITIONS = {b"NX": NX, b"XX": XX, b"GT": GT, b"LT": LT}
+
+
+@command("EXPIRE key seconds [NX|XX|GT|LT]", "write fast", in_kernel=True)
+def expire(client: Client) -> None:
+    """Make a key expire after some seconds."""
+    _expire(client, SECONDS, True)
+
+
+@command("PEXPIRE key milliseconds [NX|XX|GT|LT]", "write fast", in_kernel=True)
+def pexpire(client: Client) -> None:
+    """Make a key expire after some milliseconds."""
+    _expire(client, MILLISECONDS, True)
+
+
+@command("EXPIREAT key unix-time-seconds [NX|XX|GT|LT]", "write fast", in_kernel=True)
+def expireat(client: Client) -> None:
+    """Make a key expire at a Unix time in seconds."""
+    _expire(client, SECONDS, False)
+
+
+@command("PEXPIREAT key unix-time-milliseconds [NX|XX|GT|LT]", "write fast", in_kernel=True)
+def pexpireat(client: Client) -> None:
+    """Make a key expire at a Unix time in milliseconds."""
+    _expire(client, MILLISECONDS, False)
+
+
+@command("TTL key", "readonly fast")
+def ttl(client: Client, key: bytes) -> Value:
+    """Return the seconds that a key has left: -1 if it does not expire, and -2 if it is missing."""
+    return _time_until_deadline(client, key, client.clock.now, SECONDS)
+
+
+@command("PTTL key", "readonly fast")
+def pttl(client: Client, key: bytes) -> Value:
+    """Return the milliseconds that a key has left: -1 if it does not expire, and -2 if it is missing."""
+    return _time_until_deadline(client, key, client.clock.now, MILLISECONDS)
+
+
+@command("EXPIRETIME key", "readonly fast")
+def expiretime(client: Client, key: bytes) -> Value:
+    """Return when a key expires, as a Unix time in seconds."""
+    return _time_until_deadline(client, key, 0, SECONDS)
+
+
+@command("PEXPIRETIME key", "readonly fast")
+def pexpiretime(client: Client, key: bytes) -> Value:
+    """Return when a key expires, as a Unix time in milliseconds."""
+    return _time_until_deadline(client, key, 0, MILLISECONDS)
+
+
+@command("PERSIST key", "write fast")
+def persist(client: Client, key: bytes) -> Value:
+    """Stop a key from expiring."""
+    if changed := client.database.persist(key):
+        client.record_request()
+    return changed
+
+
+def to_deadline(client: Client, amount: longlong, unit: longlong, relative: bint) -> Py_ssize_t:
+    """Return a time as Unix milliseconds, or raise if it does not fit."""
+    base: longlong = client.clock.now if relative else 0
+    if amount > (LATEST - base) // unit or amount < (-LATEST - 1) // unit:
+        assert client.command is not None
+        raise ReplyError(f"ERR invalid expire time in '{client.command.name}' command")
+    return base + amount * unit
+
+
+def _expire(client: Client, unit: longlong, relative: bint) -> None:
+    conditions: Py_ssize_t = _conditions(client) if client.argc > 3 else 0
+    deadline: longlong = to_deadline(client, client.integer(2), unit, relative)
+    database: Database = client.database
+    key: Key = key_of(client.args[1])
+    slot: Slot = database.find(key)
+    if slot == NULL:
+        client.reply.integer(0)
+        return
+    holding: Py_ssize_t = NX | LT  # no deadline counts as an infinite one
+    if slot.timer:
+        current: longlong = database.deadlines.timers[slot.timer].deadline
+        holding = XX | (GT if deadline > current else 0) | (LT if deadline < current else 0)
+    if conditions & ~holding:
+        client.reply.integer(0)
+        return
+    if client.clock.is_past(deadline):
+        database.remove(key, slot)
+        client.record(b"DEL", client.argument(1))
+    else:
+        database.deadlines.reserve()
+        database.deadlines.set(key.hash, slot, deadline)
+        database.changed(key)
+        if client.record_start(cast(p_char, b"PEXPIREAT"), 3):
+            client.record_argument(1)
+            client.journal.stream.bulk_integer(deadline)
+    client.reply.integer(1)
+
+
+def _conditions(client: Client) -> Py_ssize_t:
+    conditions: Py_ssize_t = 0
+    for option in client.arguments(3):
+        if option.upper() not in CONDITIONS:
+            raise ReplyError(f"ERR Unsupported option {errors.quote(option)}")
+        conditions |= CONDITIONS[option.upper()]
+    if conditions & NX and conditions != NX:
+        raise ReplyError("ERR NX and XX, GT or LT options at the same time are not compatible")
+    if conditions & GT and conditions & LT:
+        raise ReplyError("ERR GT and LT options at the same time are not compatible")
+    return conditions
+
+
+def _time_until_deadline(client: Client, key: bytes, since: int, unit: int) -> int:
+    description = client.database.describe(key)
+    if description is None:
+        return -2
+    if description.deadline is None:
+        return -1
+    return (max(description.deadline - since, 0) + unit // 2) // unit

@@ -1,0 +1,54 @@
+"""The commands that work on a part of a string."""
+
+from protocol.values import ReplyError, Value
+from server.client import Client
+from server.commands.arguments import integer
+from server.commands.registry import command
+
+LONGEST_STRING = 512 << 20
+
+
+@command("STRLEN key", "readonly fast")
+def strlen(client: Client, key: bytes) -> int:
+    """Return the length of a key's value."""
+    description = client.database.describe(key)
+    return description.size if description else 0
+
+
+@command("GETRANGE key start end", "readonly")
+def getrange(client: Client, key: bytes, start: bytes, end: bytes) -> Value:
+    """Return a value's bytes from one offset to another, both included. Negative offsets count from the end."""
+    first, last = integer(start), integer(end)
+    size = strlen(client, key)
+    if 0 > first > last:
+        return b""
+    first, last = (min(max(offset + size if offset < 0 else offset, 0), size) for offset in (first, last))
+    return client.database.get(key, first, last + 1) or b""
+
+
+@command("SETRANGE key offset value", "write denyoom")
+def setrange(client: Client, key: bytes, offset: bytes, value: bytes) -> Value:
+    """Overwrite a part of a value, padding it with zeros if it is too short."""
+    start = integer(offset)
+    if start < 0:
+        raise ReplyError("ERR offset is out of range")
+    return _overwrite(client, key, start, value) if value else strlen(client, key)
+
+
+@command("APPEND key value", "write denyoom fast")
+def append(client: Client, key: bytes, value: bytes) -> Value:
+    """Add bytes to the end of a value."""
+    return _overwrite(client, key, strlen(client, key), value)
+
+
+def _overwrite(client: Client, key: bytes, offset: int, value: bytes) -> int:
+    if offset + len(value) > LONGEST_STRING:
+        raise ReplyError("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
+    before = client.database.describe(key)
+    size = client.database.overwrite(key, offset, value)
+    if before and before.form != "plain":
+        # A replay gives a sketch the same registers, but maybe in other bytes, which this edit would not fit.
+        client.record(b"SET", key, client.database.get(key) or b"", b"KEEPTTL")
+    else:
+        client.record_request()
+    return size

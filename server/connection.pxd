@@ -1,0 +1,16 @@
+cimport cython
+
+from server.client cimport Client
+from server.dispatch cimport Dispatcher
+
+@cython.final
+cdef class Connection:
+    cdef readonly Client client
+    cdef readonly object transport
+    cdef Dispatcher _dispatcher
+    cdef object _write
+    cdef bint _done, _reading, _input_ended, _backed_up, _turn_scheduled, _held, _closed
+
+    cdef _serve(self, bint busy)
+    cdef _send(self)
+    cdef int _read(self, bint wanted) except -1

@@ -1,0 +1,156 @@
+"""A client's socket: read, run every complete request, write once. It is an asyncio.BufferedProtocol."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING
+
+import cython
+from cython import Py_ssize_t, bint, cast, declare, p_uchar
+
+from protocol.values import ProtocolError
+from server.client import Client
+from server.dispatch import Dispatcher
+
+if TYPE_CHECKING:
+    from server.state import Server
+
+log = logging.getLogger(__name__)
+
+# Most libraries send a whole pipeline before they read any of it. So a client that is not reading is still served
+# until this many replies wait, and still listened to until this many requests do. After that, it is left to TCP.
+REPLY_BACKLOG = declare(cython.const[Py_ssize_t], 16 << 20)
+REQUEST_BACKLOG = declare(cython.const[Py_ssize_t], 64 << 20)
+REPLY_BATCH = declare(cython.const[Py_ssize_t], 256 << 10)
+
+# Redis's limit on unread requests, transactions included. The same holds for the reply to a single request.
+BUFFER_LIMIT = declare(cython.const[Py_ssize_t], 1 << 30)
+
+# All connections receive here, because each is done with it before the next one reads.
+_inbox = declare(bytearray, bytearray(256 << 10))
+
+
+class Connection:
+    def __init__(self, server: Server) -> None:
+        self.client = Client(server)
+        self.client.reply.limit = BUFFER_LIMIT
+        self._dispatcher: Dispatcher = server.dispatcher
+        self._done: bint = True  # no complete request is waiting
+        self._reading: bint = True
+        self._input_ended: bint = False
+        self._backed_up: bint = False  # the socket takes no more
+        self._turn_scheduled: bint = False
+        self._held: bint = False  # the replies wait for the journal
+        self._closed: bint = False
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self.transport, self._write = transport, transport.write
+        # Replies that must wait do so in our one buffer, not as an object each in the transport's.
+        transport.set_write_buffer_limits(high=1, low=0)
+        self.client.stats.connections += 1
+        self.client.server.connections[self.client.id] = self
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._closed = self.client.closing = True
+        self.client.unwatch()
+        del self.client.server.connections[self.client.id]
+        self._write = self.transport = None  # type: ignore[assignment]
+
+    def get_buffer(self, size_hint: int) -> bytearray:
+        return _inbox
+
+    def buffer_updated(self, size: Py_ssize_t) -> None:
+        self.client.stats.bytes_in += size
+        self.client.parser.lend(cast(p_uchar, _inbox), size)
+        self._serve(size == len(_inbox))
+
+    def eof_received(self) -> bool:
+        self._input_ended = True
+        self._serve(False)
+        return True  # the last replies may be still to come
+
+    def pause_writing(self) -> None:
+        self._backed_up = True
+
+    def resume_writing(self) -> None:
+        self._backed_up = False
+        self._schedule_turn()
+
+    def _serve(self, busy: bint) -> None:
+        """Take a turn. `busy` says that the socket probably holds more, which must wait for the next one."""
+        client: Client = self.client
+        reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up else REPLY_BATCH
+        try:
+            self._done = self._dispatcher.run(client, reply_limit)
+        except ProtocolError as error:
+            client.reply.value(error)
+            client.closing = True
+        finally:
+            client.parser.keep()
+        if self._input_ended and self._done:
+            client.closing = True
+        unread: Py_ssize_t = client.parser.unread()
+        queued: Py_ssize_t = 0 if client.transaction is None else client.transaction.requests.size
+        if client.reply.overflowed or unread + queued > BUFFER_LIMIT:
+            log.warning("Closing client %d: its requests or replies outgrew their buffer", client.id)
+            self.abort()
+            return
+        self._send()
+        if client.closing:
+            self._read(False)
+        elif not self._done and (self._backed_up or self._held) and client.reply.size >= reply_limit:
+            self._read(unread < REQUEST_BACKLOG)  # the next turn comes when the replies can leave
+        elif busy or not self._done:
+            self._read(False)
+            self._schedule_turn()
+        else:
+            self._read(True)
+
+    def _send(self) -> None:
+        client: Client = self.client
+        if self._held or self._backed_up:
+            return
+        if client.journal.gates_replies and client.must_confirm > client.journal.confirmed:
+            self._held = True
+            client.journal.on_next_confirmation(self._release)
+            return
+        if client.reply.size:
+            client.stats.bytes_out += client.reply.size
+            self._write(client.reply.take())
+        if client.closing:
+            self.transport.close()
+
+    def _read(self, wanted: bint) -> None:
+        if wanted != self._reading and not self._input_ended:
+            self._reading = wanted
+            if wanted:
+                self.transport.resume_reading()
+            else:
+                self.transport.pause_reading()
+
+    def abort(self) -> None:
+        """Hang up now, dropping any replies."""
+        if not self._closed:
+            self._closed = self.client.closing = True
+            self.transport.abort()
+
+    def _release(self) -> None:
+        self._held = False
+        if not self._closed:
+            self._send()
+            if not self._done:
+                self._schedule_turn()
+
+    def _schedule_turn(self) -> None:
+        if not self._turn_scheduled:
+            self._turn_scheduled = True
+            asyncio.get_running_loop().call_soon(self._take_turn)
+
+    def _take_turn(self) -> None:
+        self._turn_scheduled = False
+        if not self._closed:
+            try:
+                self._serve(False)
+            except MemoryError:
+                self.abort()

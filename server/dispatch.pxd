@@ -1,0 +1,27 @@
+cimport cython
+
+from protocol.parser cimport Parser
+from protocol.types cimport Slice
+from server.client cimport Client, Transaction
+from server.clock cimport nanoseconds
+from server.command cimport Command
+
+@cython.final
+cdef class Dispatcher:
+    cdef list _commands
+    cdef long long _turn_ends
+    cdef bint _turn_over
+
+    cpdef bint run(self, Client client, Py_ssize_t reply_limit) except -1
+    cpdef int execute(self, Client client, Transaction transaction) except -1
+
+    cdef _handle(self, Client client, Parser parser)
+    cdef Command _resolve(self, Client client)
+    cdef Command _look_up(self, Slice name)
+    cdef _queue(self, Client client, Command command, Slice request)
+    cdef int _call(self, Client client, Command command, Py_ssize_t size) except -1
+    cdef int _refuse(self, Client client, object error) except -1
+    cdef int _fail(self, Client client, Exception error) except -1
+
+cdef Py_ssize_t _place(Slice name) noexcept
+cdef bint _spells(Slice name, bytes spelling) noexcept

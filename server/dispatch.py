@@ -1,0 +1,199 @@
+"""From a parsed request to its command: look it up, check it, and queue it or call it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+
+import cython
+from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar, uchar
+
+from hll.errors import CorruptSketchError, NotASketchError
+from protocol.parser import Parser
+from protocol.values import ReplyError
+from server import errors
+from server.client import Client, Transaction
+from server.command import Command
+
+if not cython.compiled:
+    from protocol.types import Slice
+    from server.clock import nanoseconds
+
+log = logging.getLogger(__name__)
+
+PLACES = declare(cython.const[Py_ssize_t], 1024)
+TURN_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # how long one client may keep the others waiting
+
+# Reading the clock twice costs as much as a small kernel command. Only one in so many of those is timed, and it
+# stands for the rest.
+SAMPLING = declare(cython.const[Py_ssize_t], 32)
+SMALL_REQUEST = declare(cython.const[Py_ssize_t], 128)
+
+
+class Dispatcher:
+    def __init__(self, commands: Iterable[Command]) -> None:
+        self._commands: list[Command | None] = [None] * PLACES
+        self._turn_ends: longlong = 0
+        self._turn_over: bint = False
+        command: Command
+        for command in commands:
+            at: Py_ssize_t = _place(Slice(cast(p_uchar, command.spelling), len(command.spelling)))
+            while self._commands[at] is not None:
+                at = (at + 1) % PLACES
+            self._commands[at] = command
+
+    def run(self, client: Client, reply_limit: Py_ssize_t) -> bint:
+        """Run a client's requests until they are done, its turn is over, or its replies reach a size.
+
+        Return whether they are done. Bytes that are not RESP raise a ProtocolError.
+        """
+        parser: Parser = client.parser
+        self._turn_ends, self._turn_over = 0, False
+        client.clock.tick()
+        client.clock.replaying = client.replaying
+        try:
+            while not (
+                self._turn_over or client.closing or client.reply.overflowed or client.reply.size >= reply_limit
+            ):
+                if not parser.advance():
+                    return True
+                self._handle(client, parser)
+            return parser.unread() == 0
+        finally:
+            client.clock.replaying = False
+
+    def execute(self, client: Client, transaction: Transaction) -> None:
+        """Run a transaction's requests, as one piece in time and in the journal."""
+        parser: Parser = Parser()
+        parser.lend(transaction.requests.data, transaction.requests.size)
+        calling: Command | None = client.command
+        args, argc = client.args, client.argc
+        client.reply.array(transaction.length)
+        client.journal.open_transaction()
+        try:
+            while parser.advance():
+                self._handle(client, parser)
+        finally:
+            client.journal.close_transaction()
+            client.command, client.args, client.argc = calling, args, argc
+            if transaction.writes:
+                client.must_confirm = client.journal.offset()
+
+    def _handle(self, client: Client, parser: Parser) -> None:
+        client.args, client.argc = parser.args, parser.argc
+        try:
+            command: Command = self._resolve(client)
+        except ReplyError as error:
+            self._refuse(client, error)
+            return
+        if client.transaction is not None and not command.never_queued:
+            self._queue(client, command, parser.request)
+        else:
+            self._call(client, command, parser.request.size)
+
+    def _resolve(self, client: Client) -> Command:
+        """Return the request's command, or raise the reason why it may not run."""
+        command: Command | None = self._look_up(client.args[0])
+        client.command = command
+        if command is None:
+            raise errors.unknown_command(*client.arguments(0))
+        if command.subcommands and client.argc > 1:
+            container: str = command.name
+            client.command = command = command.subcommands.get(client.argument(1).lower())
+            if command is None:
+                raise errors.unknown_subcommand(container, client.argument(1))
+        if client.argc != command.arity and not 0 < -command.arity <= client.argc:
+            raise errors.wrong_arity(command.name)
+        return command
+
+    def _look_up(self, name: Slice) -> Command | None:
+        at: Py_ssize_t = _place(name)
+        while True:
+            command: Command | None = self._commands[at]
+            if command is None or _spells(name, command.spelling):
+                return command
+            at = (at + 1) % PLACES
+
+    def _queue(self, client: Client, command: Command, request: Slice) -> None:
+        transaction: Transaction | None = client.transaction
+        assert transaction is not None
+        transaction.requests.append(request.data, request.size)
+        if transaction.requests.overflowed:
+            self._refuse(client, ReplyError(errors.OUT_OF_MEMORY))
+            return
+        transaction.length += 1
+        transaction.writes |= command.writes
+        client.reply.append(cast(p_uchar, b"+QUEUED\r\n"), 9)
+
+    def _call(self, client: Client, command: Command, size: Py_ssize_t) -> None:
+        weight: Py_ssize_t = 1
+        if command.in_kernel and size <= SMALL_REQUEST and client.argc <= 3:
+            weight = 0 if command.calls % SAMPLING != SAMPLING - 1 else SAMPLING
+        started: longlong = nanoseconds() if weight else 0
+        try:
+            assert command.handler is not None
+            if command.in_kernel:
+                command.handler(client)
+            else:
+                client.reply.value(command.handler(client, *client.arguments(1 + command.name.count("|"))))
+        except Exception as error:
+            command.failed += 1
+            self._fail(client, error)
+        command.calls += 1
+        client.stats.commands += 1
+        if command.writes:
+            # Even a write that changed nothing waits, because what made it needless may not be durable yet.
+            client.must_confirm = client.journal.offset()
+        if weight:
+            ended: longlong = nanoseconds()
+            command.nanoseconds += weight * (ended - started)
+            self._turn_ends = self._turn_ends or started + TURN_NANOSECONDS
+            self._turn_over = ended > self._turn_ends
+
+    def _refuse(self, client: Client, error: ReplyError) -> None:
+        if client.command is not None:
+            client.command.rejected += 1
+            if client.command.name == "exec":
+                client.transaction = None
+                client.unwatch()
+                error = ReplyError(f"EXECABORT Transaction discarded because of: {str(error).removeprefix('ERR ')}")
+        if client.transaction is not None:
+            client.transaction.doomed = True
+        self._fail(client, error)
+
+    def _fail(self, client: Client, error: Exception) -> None:
+        if isinstance(error, NotASketchError):
+            error = ReplyError(errors.NOT_A_SKETCH)
+        elif isinstance(error, CorruptSketchError):
+            error = ReplyError(errors.CORRUPT_SKETCH)
+        elif isinstance(error, MemoryError):
+            error = ReplyError(errors.OUT_OF_MEMORY)
+        elif not isinstance(error, ReplyError):
+            log.error("A command failed unexpectedly", exc_info=error)
+            error = ReplyError("ERR internal error; see the server's log")
+        if client.replaying:
+            raise error
+        client.stats.errors[str(error).partition(" ")[0]] += 1
+        client.reply.value(error)
+
+
+def _place(name: Slice) -> Py_ssize_t:
+    """Hash a name, in any letter case, by its length and three of its letters."""
+    if name.size == 0:
+        return 0
+    letters: Py_ssize_t = (
+        (name.data[0] & 31) * 961 + (name.data[name.size // 2] & 31) * 31 + (name.data[name.size - 1] & 31)
+    )
+    return (letters * 7 + name.size) % PLACES
+
+
+def _spells(name: Slice, spelling: bytes) -> bint:
+    if name.size != len(spelling):
+        return False
+    letters: p_uchar = cast(p_uchar, spelling)
+    at: Py_ssize_t
+    for at in range(name.size):
+        letter: uchar = name.data[at]
+        if letter + 32 * (ord("A") <= letter <= ord("Z")) != letters[at]:
+            return False
+    return True

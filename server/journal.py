@@ -1,0 +1,97 @@
+"""The one door through which writes leave: a stream of Redis commands that repeat their effects."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+
+import cython
+from cython import Py_ssize_t, bint, declare, longlong
+
+from protocol.writer import Writer
+
+log = logging.getLogger(__name__)
+
+# A transaction's MULTI is written with its first effect, so one that changes nothing leaves no trace.
+OUTSIDE = declare(cython.const[Py_ssize_t], 0)
+UNWRITTEN = declare(cython.const[Py_ssize_t], 1)
+WRITTEN = declare(cython.const[Py_ssize_t], 2)
+
+
+class Journal:
+    """Collects commands, and hands them to its readers once in each round of the event loop.
+
+    A reader that makes writes durable sets `gates_replies` and calls `confirm`. Replies to writes wait for that.
+    """
+
+    def __init__(self) -> None:
+        self.stream = Writer(retained=1 << 20)
+        self.changes: longlong = 0
+        self.readers: list[Callable[[bytes], None]] = []
+        self.gates_replies: bint = False
+        self.confirmed: longlong = 0
+        self._flushed: longlong = 0
+        self._selected: Py_ssize_t = -1
+        self._transaction = OUTSIDE
+        self._flush_scheduled: bint = False
+        self._waiters: list[Callable[[], None]] = []
+
+    def record(self, database: Py_ssize_t, *args: bytes) -> None:
+        if self.begin(database, len(args)):
+            for arg in args:
+                self.stream.value(arg)
+
+    def begin(self, database: Py_ssize_t, argc: Py_ssize_t) -> bint:
+        """Count a change. If anyone reads the stream, return True: the caller must then write the arguments to it."""
+        self.changes += 1
+        if not self.readers:
+            return False
+        if not self._flush_scheduled:
+            self._flush_scheduled = True
+            asyncio.get_running_loop().call_soon(self.flush)
+        if self._transaction == UNWRITTEN:
+            self._transaction = WRITTEN
+            self.stream.value((b"MULTI",))
+        if database != self._selected:
+            self._selected = database
+            self.stream.value((b"SELECT", b"%d" % database))
+        self.stream.array(argc)
+        return True
+
+    def open_transaction(self) -> None:
+        self._transaction = UNWRITTEN
+
+    def close_transaction(self) -> None:
+        if self._transaction == WRITTEN:
+            self.stream.value((b"EXEC",))
+        self._transaction = OUTSIDE
+
+    def offset(self) -> longlong:
+        """Return the length of the stream so far."""
+        return self._flushed + self.stream.size
+
+    def flush(self) -> None:
+        self._flush_scheduled = False
+        if self.stream.overflowed:
+            # Memory now holds a change that the stream lacks. It is not acknowledged yet, and must never be.
+            log.critical("Out of memory while recording a write; exiting")
+            os._exit(1)
+        if commands := self.stream.take():
+            self._flushed += len(commands)
+            for reader in self.readers.copy():
+                reader(commands)
+
+    def cut(self) -> None:
+        """Make this a place from which the stream can be read alone. Call it only between transactions."""
+        self.flush()
+        self._selected = -1
+
+    def confirm(self, offset: longlong) -> None:
+        """Declare the stream durable up to an offset."""
+        self.confirmed = offset
+        waiters, self._waiters = self._waiters, []
+        for waiter in waiters:
+            waiter()
+
+    def on_next_confirmation(self, waiter: Callable[[], None]) -> None:
+        self._waiters.append(waiter)

@@ -1,0 +1,35 @@
+cimport cython
+
+cimport hll.kernel.blobs as blobs
+cimport hll.kernel.sketch as sketch
+from hll.kernel.types cimport PLAIN, UNCHECKED, Blob
+from protocol.types cimport Slice
+from server.clock cimport Clock
+from server.journal cimport Journal
+from server.keyspace.deadlines cimport Deadlines
+from server.keyspace.table cimport Table, key_of
+from server.keyspace.types cimport Key, Slot, SlotFields, Timer
+from server.stats cimport Stats
+
+@cython.final
+cdef class Database:
+    cdef readonly Py_ssize_t number
+    cdef readonly Table table
+    cdef readonly Deadlines deadlines
+    cdef readonly dict watchers
+    cdef public Py_ssize_t sparse_max_bytes
+    cdef Clock _clock
+    cdef Journal _journal
+    cdef Stats _stats
+
+    cdef Slot peek(self, Key key) except? NULL
+    cdef Slot find(self, Key key) except? NULL
+    cdef Slot read(self, Key key) except? NULL
+    cdef Slot insert(self, Key key, Blob blob) except NULL
+    cdef Slot store(self, Key key, Slot slot, Slice value) except NULL
+    cdef int remove(self, Key key, Slot slot) except -1
+    cdef int changed(self, Key key) except -1
+
+    cdef int _expire(self, Key key, Slot slot) except -1
+
+cdef Key _key(bytes name) except *

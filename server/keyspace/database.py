@@ -1,0 +1,204 @@
+"""A numbered database: keys, their values and their deadlines.
+
+The methods that take a Key are the kernel's. Those that take a name as bytes are safe, and serve everything else.
+Neither kind records a command's effect in the journal, which is the command's job; only expiry is recorded here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cython
+from cython import NULL, Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, sizeof, uint
+from cython.cimports.libc.string import memcpy, memset
+
+from hll.kernel import blobs, sketch
+from server.clock import Clock
+from server.journal import Journal
+from server.keyspace.deadlines import Deadlines
+from server.keyspace.table import Table
+from server.stats import Stats
+
+if not cython.compiled:
+    from hll.kernel.types import PLAIN, UNCHECKED, Blob
+    from protocol.types import Slice
+    from server.keyspace.table import key_of
+    from server.keyspace.types import Key, Slot, SlotFields, Timer
+
+MILLISECONDS_PER_STAMP = declare(cython.const[longlong], 100)  # 32 bits of these last for 13 years
+
+
+class Description(NamedTuple):
+    size: int
+    form: str  # plain, sparse or dense
+    memory: int
+    deadline: int | None
+    idle_milliseconds: int
+
+
+class Database:
+    def __init__(self, number: int, clock: Clock, journal: Journal, stats: Stats) -> None:
+        self.number = number
+        self.table = Table()
+        self.deadlines = Deadlines(self.table)
+        self.watchers: dict[bytes, set[Callable[[], None]]] = {}  # whom to tell when a key changes
+        self.sparse_max_bytes: Py_ssize_t = 0
+        self._clock = clock
+        self._journal = journal
+        self._stats = stats
+
+    def peek(self, key: Key) -> Slot:
+        """Return a live key's slot, or NULL."""
+        slot: Slot = self.table.find(key)
+        if slot != NULL and slot.timer and self._clock.is_past(self.deadlines.timers[slot.timer].deadline):
+            self._expire(key, slot)
+            return cast(Slot, NULL)
+        return slot
+
+    def find(self, key: Key) -> Slot:
+        """Peek, and note that the key was used."""
+        slot: Slot = self.peek(key)
+        if slot != NULL:
+            slot.blob.stamp = self._clock.now // MILLISECONDS_PER_STAMP
+        return slot
+
+    def read(self, key: Key) -> Slot:
+        """Find, and count a hit or a miss."""
+        slot: Slot = self.find(key)
+        self._stats.hits += slot != NULL
+        self._stats.misses += slot == NULL
+        return slot
+
+    def insert(self, key: Key, blob: Blob) -> Slot:
+        """Take over the blob of a key that was not found."""
+        blob.stamp = self._clock.now // MILLISECONDS_PER_STAMP
+        return self.table.insert(key.hash, blob)
+
+    def store(self, key: Key, slot: Slot, value: Slice) -> Slot:
+        """Give a value to a key whose slot, or NULL, was just found. Its deadline stays."""
+        blob: Blob = blobs.allocate(key.data, key.size, value.size, PLAIN)
+        memcpy(blobs.value(blob), value.data, value.size)
+        sketch.classify(blob)
+        if slot == NULL:
+            slot = self.insert(key, blob)
+        else:
+            blobs.replace(address(slot.blob), blob)
+        self.changed(key)
+        return slot
+
+    def remove(self, key: Key, slot: Slot) -> None:
+        self.changed(key)
+        self.deadlines.clear(slot)
+        blobs.release(self.table.remove(key.hash, slot))
+
+    def changed(self, key: Key) -> None:
+        if self.watchers:
+            for notify in self.watchers.get(key.data[: key.size], ()):
+                notify()
+
+    def __len__(self) -> int:
+        return self.table.size
+
+    def __contains__(self, name: bytes) -> bool:
+        return bool(self.peek(_key(name)) != NULL)
+
+    def get(self, name: bytes, start: Py_ssize_t = 0, stop: Py_ssize_t = 1 << 62) -> bytes | None:
+        """Return a key's value, or the part of it between two offsets."""
+        slot: Slot = self.read(_key(name))
+        if slot == NULL:
+            return None
+        stop = max(0, min(stop, cast(Py_ssize_t, slot.blob.size)))
+        start = max(0, min(start, stop))
+        return blobs.value(slot.blob)[start:stop]
+
+    def describe(self, name: bytes) -> Description | None:
+        slot: Slot = self.peek(_key(name))
+        if slot == NULL:
+            return None
+        idle: uint = self._clock.now // MILLISECONDS_PER_STAMP - slot.blob.stamp
+        return Description(
+            slot.blob.size,
+            ("plain", "sparse", "dense")[slot.blob.form & ~UNCHECKED],
+            blobs.footprint(slot.blob) + sizeof(SlotFields) + (sizeof(Timer) if slot.timer else 0),
+            self.deadlines.timers[slot.timer].deadline if slot.timer else None,
+            max(0, cast(cython.int, idle)) * MILLISECONDS_PER_STAMP,  # the clock may have been set back
+        )
+
+    def put(self, name: bytes, value: bytes, deadline: int | None = None) -> None:
+        """Give a key a value and a deadline, in place of any that it had."""
+        key: Key = _key(name)
+        if deadline is not None:
+            self.deadlines.reserve()
+        slot: Slot = self.store(key, self.find(key), Slice(cast(p_uchar, value), len(value)))
+        if deadline is None:
+            self.deadlines.clear(slot)
+        else:
+            self.deadlines.set(key.hash, slot, deadline)
+
+    def overwrite(self, name: bytes, offset: Py_ssize_t, data: bytes) -> int:
+        """Write into a value, padding it with zeros as needed, and return its new size."""
+        if not 0 <= offset <= 0xFFFFFFFF - len(data):
+            raise ValueError("offset out of range")
+        key: Key = _key(name)
+        slot: Slot = self.find(key)
+        old_size: Py_ssize_t = 0 if slot == NULL else slot.blob.size
+        size: Py_ssize_t = max(old_size, offset + len(data))
+        if slot == NULL:
+            slot = self.insert(key, blobs.allocate(key.data, key.size, size, PLAIN))
+        else:
+            blobs.set_index_length(address(slot.blob), 0)
+            blobs.resize(address(slot.blob), size)
+        memset(blobs.value(slot.blob) + old_size, 0, size - old_size)
+        memcpy(blobs.value(slot.blob) + offset, cast(p_uchar, data), len(data))
+        sketch.classify(slot.blob)
+        self.changed(key)
+        return size
+
+    def delete(self, name: bytes) -> bool:
+        key: Key = _key(name)
+        slot: Slot = self.peek(key)
+        if slot == NULL:
+            return False
+        self.remove(key, slot)
+        return True
+
+    def persist(self, name: bytes) -> bool:
+        """Take away a key's deadline, and say whether it had one."""
+        key: Key = _key(name)
+        slot: Slot = self.find(key)
+        if slot == NULL or slot.timer == 0:
+            return False
+        self.deadlines.clear(slot)
+        self.changed(key)
+        return True
+
+    def expire_due(self, most: Py_ssize_t) -> bint:
+        """Delete some keys whose time has come, and say whether there may be more."""
+        for _ in range(most):
+            if self.deadlines.size == 0 or not self._clock.is_past(self.deadlines.timers[1].deadline):
+                return False
+            first: Timer = self.deadlines.timers[1]
+            slot: Slot = self.table.find_timer(first.hash, 1)
+            self._expire(Key(slot.blob.name, slot.blob.name_size, first.hash), slot)
+        return True
+
+    def swap(self, other: Database) -> None:
+        """Exchange all keys with another database."""
+        for name, watchers in [*self.watchers.items(), *other.watchers.items()]:
+            if self.table.find(_key(name)) != NULL or other.table.find(_key(name)) != NULL:
+                for notify in watchers:
+                    notify()
+        self.table, other.table = other.table, self.table
+        self.deadlines, other.deadlines = other.deadlines, self.deadlines
+
+    def _expire(self, key: Key, slot: Slot) -> None:
+        if self._journal.begin(self.number, 2):
+            self._journal.stream.value(b"DEL")
+            self._journal.stream.bulk(key.data, key.size)
+        self._stats.expired += 1
+        self.remove(key, slot)
+
+
+def _key(name: bytes) -> Key:
+    return key_of(Slice(cast(p_uchar, name), len(name)))

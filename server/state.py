@@ -1,0 +1,32 @@
+"""Everything that a running server holds, which commands reach as `client.server`."""
+
+import asyncio
+import secrets
+import time
+from typing import TYPE_CHECKING
+
+from server.clock import Clock
+from server.commands import COMMANDS
+from server.dispatch import Dispatcher
+from server.journal import Journal
+from server.keyspace.keyspace import Keyspace
+from server.settings import Settings
+from server.stats import Stats
+
+if TYPE_CHECKING:
+    from server.connection import Connection
+
+
+class Server:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.clock = Clock()
+        self.stats = Stats()
+        self.journal = Journal()
+        self.keyspace = Keyspace(settings.databases, self.clock, self.journal, self.stats)
+        self.dispatcher = Dispatcher(COMMANDS.values())
+        self.connections: dict[int, Connection] = {}  # by client id
+        self.run_id = secrets.token_hex(20)
+        self.started = time.monotonic()
+        self.stopping = asyncio.Event()
+        settings.follow("hll-sparse-max-bytes", self.keyspace.set_sparse_max_bytes)

@@ -1,0 +1,6 @@
+cimport cython
+
+@cython.final
+cdef class Stats:
+    cdef public long long connections, commands, bytes_in, bytes_out, hits, misses, expired
+    cdef readonly object errors

@@ -1,0 +1,13 @@
+"""The counters that INFO shows and CONFIG RESETSTAT clears."""
+
+from collections import Counter
+
+
+class Stats:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.connections = self.commands = self.bytes_in = self.bytes_out = 0
+        self.hits = self.misses = self.expired = 0
+        self.errors: Counter[str] = Counter()  # by code, such as WRONGTYPE
