@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from server.clock import Clock
 from server.commands import COMMANDS
+from server.config.settings import Settings
 from server.dispatch import Dispatcher
 from server.journal import Journal
 from server.keyspace.keyspace import Keyspace
-from server.settings import Settings
 from server.stats import Stats
 
 if TYPE_CHECKING:

@@ -6,7 +6,9 @@ from protocol.values import OK, ReplyError, Value, to_text
 from server import errors, patterns
 from server.client import Client
 from server.commands.registry import command, every_command
-from server.settings import TABLE
+from server.config import file
+from server.config.directives import ConfigError
+from server.config.settings import TABLE, canonical
 
 FLAGS = "admin noscript loading stale"
 
@@ -16,7 +18,8 @@ def config_get(client: Client, *wanted: bytes) -> Value:
     """Return the settings whose names match any of the patterns."""
     matchers = [patterns.matcher(pattern.lower()) for pattern in wanted]
     names = [name for name in TABLE if any(matches(name.encode()) for matches in matchers)]
-    return {name: client.server.settings.show(name) for name in names}
+    names += [name for name in map(to_text, wanted) if canonical(name) in TABLE.keys() - {name.lower()}]
+    return {name: client.server.settings.show(canonical(name)) for name in names}
 
 
 @command("CONFIG SET parameter value [parameter value ...]", FLAGS)
@@ -29,7 +32,7 @@ def config_set(client: Client, *pairs: bytes) -> Value:
     values: dict[str, Any] = {}
     try:
         for spelled, text in zip(pairs[::2], pairs[1::2], strict=True):
-            name = to_text(spelled).lower()
+            name = canonical(to_text(spelled))
             if name not in TABLE:
                 raise ReplyError(
                     f"ERR Unknown option or number of arguments for CONFIG SET - '{errors.quote(spelled)}'"
@@ -38,13 +41,25 @@ def config_set(client: Client, *pairs: bytes) -> Value:
                 raise ValueError("can't set immutable config")
             if name in values:
                 raise ValueError("duplicate parameter")
-            values[name] = TABLE[name].kind.parse(to_text(text))
+            values[name] = settings.parse(name, to_text(text))
         for name, value in values.items():
             settings.change(name, value)
     except ValueError as reason:
         for changed in values:
             settings.change(changed, before[changed])
         raise ReplyError(f"ERR CONFIG SET failed (possibly related to argument '{name}') - {reason}") from None
+    return OK
+
+
+@command("CONFIG REWRITE", FLAGS)
+def config_rewrite(client: Client) -> Value:
+    """Bring the configuration file up to date with the settings, keeping its comments and other lines."""
+    if client.server.settings.file is None:
+        raise ReplyError("ERR The server is running without a config file")
+    try:
+        file.rewrite(client.server.settings.file, client.server.settings)
+    except (OSError, ConfigError) as error:
+        raise ReplyError(f"ERR Rewriting config file: {getattr(error, 'strerror', error)}") from None
     return OK
 
 

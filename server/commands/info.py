@@ -3,7 +3,7 @@
 from protocol.values import Value, Verbatim, to_text
 from server.client import Client
 from server.commands.registry import command
-from server.report import SECTIONS
+from server.monitoring.report import SECTIONS
 
 ONLY_ON_REQUEST = {"commandstats"}
 

@@ -1,0 +1,124 @@
+"""The one table of settings, from which the file, the flags, CONFIG and the reference all work."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from server.config.kinds import FILE, FOLDER, PERMISSIONS, PORT, SWITCH, TEXT, WORDS, Kind, choice, integer, size
+
+T = TypeVar("T")
+
+
+class Setting(Generic[T]):
+    """An attribute of Settings. Its name, with hyphens for underscores, is the name that users see.
+
+    A secret is kept out of the slow log, and may come from the environment.
+    """
+
+    def __init__(
+        self, kind: Kind[T], default: str, summary: str, *, mutable: bool = True, secret: bool = False
+    ) -> None:
+        self.kind, self.default, self.summary, self.mutable, self.secret = kind, default, summary, mutable, secret
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        self.name = attribute.replace("_", "-")
+        self.variable = f"HLL_{attribute.upper()}" if self.secret else None
+        TABLE[self.name] = self
+
+    def __get__(self, settings: "Settings", owner: type) -> T:
+        value: T = settings.values[self.name]
+        return value
+
+
+TABLE: dict[str, Setting[Any]] = {}
+
+
+def canonical(name: str) -> str:
+    """Return the table's spelling of a name. Redis also says slave for replica, and Valkey primary for master."""
+    return name.lower().replace("slave", "replica").replace("primary", "master")
+
+
+class Settings:
+    # Listening
+    port = Setting(PORT, "6379", "The TCP port to listen on, or 0 for none.", mutable=False)
+    bind = Setting(
+        WORDS,
+        "127.0.0.1",
+        "The addresses to listen on. `*` is all of IPv4 and `::*` all of IPv6. One that starts with `-` may be absent.",
+        mutable=False,
+    )
+    unixsocket = Setting(FILE, "", "A Unix socket to listen on.", mutable=False)
+    unixsocketperm = Setting(
+        PERMISSIONS, "0", "The Unix socket's permissions, or 0 to leave them to the umask.", mutable=False
+    )
+    tcp_backlog = Setting(integer(), "511", "How many connections may wait to be accepted.", mutable=False)
+
+    # TLS
+    tls_port = Setting(PORT, "0", "The port to listen on with TLS, or 0 for none.", mutable=False)
+    tls_cert_file = Setting(FILE, "", "The server's certificate chain, in PEM.", mutable=False)
+    tls_key_file = Setting(FILE, "", "The certificate's private key, in PEM.", mutable=False)
+    tls_key_file_pass = Setting(TEXT, "", "The private key's passphrase.", mutable=False, secret=True)
+    tls_ca_cert_file = Setting(FILE, "", "The authorities that sign other parties' certificates.", mutable=False)
+    tls_ca_cert_dir = Setting(FILE, "", "A folder of such authorities, after `openssl rehash`.", mutable=False)
+    tls_auth_clients = Setting(
+        choice("no", "yes", "optional"), "yes", "Whether TLS clients must show a certificate.", mutable=False
+    )
+    tls_protocols = Setting(WORDS, "TLSv1.2 TLSv1.3", "The versions to accept, out of these two.", mutable=False)
+    tls_ciphers = Setting(TEXT, "", "The ciphers for TLSv1.2, in OpenSSL's notation.", mutable=False)
+
+    # The process
+    dir = Setting(FOLDER, ".", "The folder for data files. It is created if it is missing.", mutable=False)
+    daemonize = Setting(SWITCH, "no", "Whether to go into the background, unless supervised.", mutable=False)
+    supervised = Setting(
+        choice("systemd", "auto", "no"), "no", "Whether to tell systemd when the server is ready.", mutable=False
+    )
+    pidfile = Setting(FILE, "", "A file that holds the process id while the server runs.", mutable=False)
+    logfile = Setting(FILE, "", "The file to log to, in place of standard output.", mutable=False)
+    loglevel = Setting(choice("debug", "verbose", "notice", "warning", "nothing"), "notice", "How much to log.")
+
+    # Data
+    databases = Setting(integer(1, 1024), "16", "How many databases SELECT can choose from.", mutable=False)
+    hll_sparse_max_bytes = Setting(size(), "3000", "The size past which a sparse sketch turns dense.")
+
+    def __init__(self, given: dict[str, Any] | None = None) -> None:
+        self.values = {name: setting.kind.parse(setting.default) for name, setting in TABLE.items()} | (given or {})
+        self.given = set(given or ())  # the settings that were not left to their defaults at the start
+        self.file: Path | None = None
+        self.ignored: list[str] = []  # directives of Redis's that were given, and make no difference here
+        self._followers: defaultdict[str, list[Callable[[Any], None]]] = defaultdict(list)
+
+    def parse(self, name: str, text: str) -> Any:
+        """Return the value that a text would give a setting now."""
+        kind = TABLE[name].kind
+        value = kind.parse(text)
+        return kind.combine(self.values[name], value) if kind.partial and kind.combine else value
+
+    def apply(self, name: str, text: str) -> None:
+        """Take in a directive at the start, before anything follows the setting."""
+        kind, value = TABLE[name].kind, self.parse(name, text)
+        if kind.combine and value and name in self.given:
+            value = kind.combine(self.values[name], value)
+        self.values[name] = value
+        self.given.add(name)
+
+    def show(self, name: str) -> str:
+        return TABLE[name].kind.show(self.values[name])
+
+    def follow(self, name: str, follower: Callable[[Any], None]) -> None:
+        """Call a function with a setting's value, now and whenever it changes. It may refuse with a ValueError."""
+        follower(self.values[name])
+        self._followers[name].append(follower)
+
+    def change(self, name: str, value: Any) -> None:
+        """Give a setting a parsed value. If a follower refuses it, the setting stays as it was."""
+        old = self.values[name]
+        if value == old:
+            return
+        self.values[name] = value
+        try:
+            for follower in self._followers[name]:
+                follower(value)
+        except ValueError:
+            self.values[name] = old
+            raise

@@ -1,0 +1,93 @@
+"""The sockets on which the server listens."""
+
+import asyncio
+import errno
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from server.config.settings import Settings
+from server.network import tls
+from server.process import StartError
+
+log = logging.getLogger(__name__)
+
+WILDCARDS = {"*": "0.0.0.0", "::*": "::"}
+ABSENT = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
+TLS_HANDSHAKE_SECONDS = 10
+
+
+class Listeners:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._servers: list[asyncio.Server] = []
+        self.places: list[str] = []  # for the log
+
+    async def open(self, new_connection: Callable[[], Any]) -> None:
+        settings, loop = self._settings, asyncio.get_running_loop()
+        for port, options in [(settings.port, {}), (settings.tls_port, self._tls_options())]:
+            for bound in bind(settings.bind, port):
+                self.places.append(spell(bound.getsockname()) + (" (TLS)" if options else ""))
+                self._servers.append(
+                    await loop.create_server(new_connection, sock=bound, backlog=settings.tcp_backlog, **options)
+                )
+        if settings.unixsocket:
+            bound = self._bind_unix()
+            self.places.append(bound.getsockname())
+            self._servers.append(
+                await loop.create_unix_server(new_connection, sock=bound, backlog=settings.tcp_backlog)
+            )
+        if not self._servers:
+            raise StartError("there is nowhere to listen: set port and bind, tls-port, or unixsocket")
+
+    def close(self) -> None:
+        for server in self._servers:
+            server.close()
+        if self._settings.unixsocket:
+            (self._settings.dir / self._settings.unixsocket).unlink(missing_ok=True)
+
+    def _tls_options(self) -> dict[str, Any]:
+        if not self._settings.tls_port:
+            return {}
+        try:
+            context = tls.context(self._settings, server_side=True)
+        except ValueError as reason:
+            raise StartError(f"cannot set up TLS: {reason}") from None
+        return {"ssl": context, "ssl_handshake_timeout": TLS_HANDSHAKE_SECONDS}
+
+    def _bind_unix(self) -> socket.socket:
+        path = self._settings.dir / self._settings.unixsocket
+        bound = socket.socket(socket.AF_UNIX)
+        try:
+            with socket.socket(socket.AF_UNIX) as probe, suppress(FileNotFoundError):
+                if path.is_socket() and probe.connect_ex(str(path)) == errno.ECONNREFUSED:
+                    path.unlink()  # left by a server that was killed
+            bound.bind(str(path))
+            if self._settings.unixsocketperm:
+                path.chmod(self._settings.unixsocketperm)  # nobody can connect yet
+        except OSError as error:
+            raise StartError(f"cannot listen on {path}: {error.strerror or error}") from None
+        return bound
+
+
+def bind(addresses: Sequence[str], port: int) -> Iterator[socket.socket]:
+    """Yield a socket for each address, as the `bind` setting writes them. Port 0 stands for none."""
+    for address in addresses if port else ():
+        host = address.removeprefix("-")
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            place = socket.getaddrinfo(WILDCARDS.get(host, host), port, family, socket.SOCK_STREAM)[0][4]
+            yield socket.create_server(place, family=family)
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            if host == address or error.errno not in ABSENT:
+                raise StartError(f"cannot listen on {host}, port {port}: {reason}") from None
+            log.info("Not listening on %s: %s", host, reason)
+
+
+def spell(address: tuple[Any, ...]) -> str:
+    host, port = address[:2]
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

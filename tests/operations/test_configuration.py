@@ -1,0 +1,135 @@
+"""The configuration file, the flags, and CONFIG."""
+
+import codecs
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from protocol.values import to_text
+from server.config import file, kinds, options
+from server.config.directives import ConfigError
+from server.config.settings import TABLE, Settings
+
+
+def value_of(server, name):
+    return server.connect()("CONFIG", "GET", name)[1].decode()
+
+
+def test_flags_override_the_file_and_later_lines_earlier_ones(start_from):
+    server = start_from("databases 3\nDATABASES 4\nhll-sparse-max-bytes 1kb\nloglevel warning", "--loglevel=verbose")
+    assert [value_of(server, name) for name in ("databases", "hll-sparse-max-bytes", "loglevel")] == [
+        "4",
+        "1024",
+        "verbose",
+    ]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        codecs.BOM_UTF8 + b"databases 3\r\n\r\n# it's a comment\r\n",
+        b'  # caf\xe9\n\tdatabases \t "3"  ',
+    ],
+)
+def test_a_file_as_editors_save_it(config, contents):
+    config.write_bytes(contents)
+    assert options.parse([str(config)]).databases == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("requirepas hunter2", "line 2: requirepas: no such setting"),
+        ("user default on >hunter2", "line 2: user: this server does not support it"),
+        ("aclfile /etc/users.acl", "aclfile: this server does not support it"),
+        ('rename-command FLUSHALL ""', "rename-command: this server does not support it"),
+        ("tls-key-file-pass hunter2 again", "expected TEXT"),
+        ('tls-key-file-pass "hunter2', "line 2: unbalanced quotes"),
+        ("databases", "expected N"),
+        ("databases 0", "between 1 and 1024"),
+        ("include nowhere.conf", "cannot read nowhere.conf"),
+        ("include {config}", "includes itself"),
+        ("p\0o\0r\0t\0", "save it as UTF-8"),
+    ],
+)
+def test_a_bad_line_stops_the_start(start_from, refusal, config, line, complaint):
+    said = refusal(start_from(f"# first\n{line.format(config=config)}\n", wait=False))
+    assert complaint in said
+    assert "hunter2" not in said
+
+
+def test_directives_that_do_not_matter_get_one_line(start_from):
+    server = start_from('hz 10\nhz 20\nzset-max-listpack-value 64\naclfile ""', "--lazyfree-lazy-expire", "yes")
+    (line,) = [line for line in server.log.splitlines() if "Ignoring" in line]
+    assert line.endswith(": hz, zset-max-listpack-value, aclfile, lazyfree-lazy-expire")
+
+
+def test_includes_are_read_in_place_and_patterns_may_match_nothing(config, tmp_path):
+    (tmp_path / "1.part").write_text("databases 5\nloglevel warning\nport 1")
+    (tmp_path / "2.part").write_text("databases 6")
+    config.write_text(f"port 2\ninclude {tmp_path}/*.part\ninclude {tmp_path}/none/*.conf\nloglevel debug")
+    read = options.parse([str(config)])
+    assert (read.port, read.databases, read.loglevel) == (1, 6, "debug")
+
+
+def test_only_one_file_is_taken():
+    with pytest.raises(ConfigError, match="only one"):
+        options.parse(["a.conf", "b.conf"])
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.binary().map(to_text)))
+def test_any_words_survive_quoting(words):
+    assert kinds.split(kinds.join(*words)) == words
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_what_a_setting_shows_reads_back(name):
+    defaults = Settings()
+    assert defaults.parse(name, defaults.show(name)) == defaults.values[name]
+
+
+def test_rewrite_keeps_comments_and_foreign_lines(start_from, config):
+    server = start_from("# ours\nloglevel debug\nhz 10\nloglevel verbose\n\ndatabases   4\n")
+    config.chmod(0o640)
+    client = server.connect()
+    client("CONFIG", "SET", "loglevel", "warning", "hll-sparse-max-bytes", "1kb")
+    assert client("CONFIG", "REWRITE") == "OK"
+    written = config.read_text()
+    assert written.startswith("# ours\nloglevel warning\nhz 10\n\ndatabases   4\n")
+    assert config.stat().st_mode & 0o777 == 0o640
+    assert client("CONFIG", "REWRITE") == "OK"
+    assert config.read_text() == written
+    before = client("CONFIG", "GET", "*")
+    assert server.restart().connect()("CONFIG", "GET", "*") == before
+
+
+def test_rewrite_wins_over_an_included_file_and_follows_a_link(config, tmp_path):
+    (tmp_path / "part").write_text("loglevel debug\n")
+    (tmp_path / "real").write_text(f"loglevel warning\ninclude {tmp_path}/part\n")
+    config.symlink_to(tmp_path / "real")
+    running = options.parse([str(config)])
+    running.change("loglevel", "notice")
+    file.rewrite(config, running)
+    assert options.parse([str(config)]).loglevel == "notice"
+    assert config.is_symlink()
+    assert (tmp_path / "part").read_text() == "loglevel debug\n"
+
+
+def test_a_failed_rewrite_says_why(start_from, config):
+    client = start_from("").connect()
+    config.unlink()
+    assert client("CONFIG", "REWRITE").startswith(f"ERR Rewriting config file: cannot read {config}")
+
+
+def test_rewrite_without_a_file(both):
+    assert both("CONFIG", "REWRITE").startswith("ERR")
+    both("CONFIG", "REWRITE", "now")
+
+
+def test_clients_cannot_change_any_file_name(client):
+    names = [name for name, setting in TABLE.items() if setting.kind.metavar == "PATH"]
+    assert {"dir", "logfile", "pidfile"} <= set(names)
+    for name in names:
+        assert client("CONFIG", "SET", name, "elsewhere").endswith("can't set immutable config")
