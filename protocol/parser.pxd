@@ -30,6 +30,7 @@ cdef class Parser:
     cdef Py_ssize_t _read_array(self) except -1
     cdef Py_ssize_t _read_inline(self) except -1
     cdef unsigned char* _read_length(self, unsigned char* at, long long* length) except? NULL
+    cdef unsigned char* _read_any_length(self, unsigned char* at, long long* length) except? NULL
     cdef int _refuse_length(self, unsigned char* at) except -1
     cdef int _push(self, unsigned char* data, Py_ssize_t size) except -1
     cdef int _store(self, unsigned char* data, Py_ssize_t size) except -1

@@ -134,6 +134,16 @@ class Parser:
 
     def _read_length(self, at: p_uchar, length: pointer[longlong]) -> p_uchar:
         """Read a line such as *3 or $5, and return the place after it, or NULL if more must arrive."""
+        if self._end - at >= 5 and ord("1") <= at[1] <= ord("9"):  # nearly every length has one digit or two
+            length[0] = at[1] - ord("0")
+            if memcmp(at + 2, b"\r\n", 2) == 0:
+                return at + 4
+            if ord("0") <= at[2] <= ord("9") and memcmp(at + 3, b"\r\n", 2) == 0:
+                length[0] = 10 * length[0] + at[2] - ord("0")
+                return at + 5
+        return self._read_any_length(at, length)
+
+    def _read_any_length(self, at: p_uchar, length: pointer[longlong]) -> p_uchar:
         end: p_uchar = integers.scan(at + 1, self._end, length)
         if end != NULL and self._end - end >= 2 and memcmp(end, b"\r\n", 2) == 0:
             return end + 2

@@ -193,7 +193,7 @@ def _spells(name: Slice, spelling: bytes) -> bint:
     letters: p_uchar = cast(p_uchar, spelling)
     at: Py_ssize_t
     for at in range(name.size):
-        letter: uchar = name.data[at]
-        if letter + 32 * (ord("A") <= letter <= ord("Z")) != letters[at]:
+        case_bit: uchar = letters[at] & letters[at] >> 1 & 32  # set for a to z, but not for punctuation
+        if name.data[at] | case_bit != letters[at]:
             return False
     return True

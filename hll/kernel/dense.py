@@ -12,7 +12,7 @@ from cython import NULL, Py_ssize_t, address, bint, declare, p_uchar, p_uint, po
 from cython.cimports.libc.string import memcpy, memset
 
 if not cython.compiled:
-    from hll.kernel.types import REGISTERS, vectorised
+    from hll.kernel.types import REGISTERS, unaliased, vectorised
 
 GROUPS = declare(cython.const[Py_ssize_t], 4096)
 
@@ -59,29 +59,35 @@ def pack(registers: p_uchar, packed: p_uchar) -> None:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _raise_planes(first: p_uchar, second: p_uchar, third: p_uchar, fourth: p_uchar) -> vectorised:
+def _raise_planes(first: unaliased, second: unaliased, third: unaliased, fourth: unaliased) -> vectorised:
     group: Py_ssize_t
     for group in range(GROUPS):
-        _raise_group(group, first + 3 * group)
-        _raise_group(group, second + 3 * group)
-        _raise_group(group, third + 3 * group)
-        _raise_group(group, fourth + 3 * group)
+        at: Py_ssize_t = 3 * group
+        a: uchar = max(_a(first + at), _a(second + at), _a(third + at), _a(fourth + at))
+        b: uchar = max(_b(first + at), _b(second + at), _b(third + at), _b(fourth + at))
+        c: uchar = max(_c(first + at), _c(second + at), _c(third + at), _c(fourth + at))
+        d: uchar = max(_d(first + at), _d(second + at), _d(third + at), _d(fourth + at))
+        _planes[group] = max(_planes[group], a)
+        _planes[group + GROUPS] = max(_planes[group + GROUPS], b)
+        _planes[group + 2 * GROUPS] = max(_planes[group + 2 * GROUPS], c)
+        _planes[group + 3 * GROUPS] = max(_planes[group + 3 * GROUPS], d)
     return 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _raise_group(group: Py_ssize_t, packed: p_uchar) -> cython.int:
-    a: uchar = packed[0] << 2
-    b: uchar = packed[1] << 4 | packed[0] >> 4
-    c: uchar = packed[2] << 6 | packed[1] >> 2
-    d: uchar = packed[2]
-    _planes[group] = max(_planes[group], a)
-    _planes[group + GROUPS] = max(_planes[group + GROUPS], b)
-    _planes[group + 2 * GROUPS] = max(_planes[group + 2 * GROUPS], c)
-    _planes[group + 3 * GROUPS] = max(_planes[group + 3 * GROUPS], d)
-    return 0
+def _a(group: p_uchar) -> uchar:
+    return group[0] << 2
+
+
+def _b(group: p_uchar) -> uchar:
+    return (group[1] << 4) + (group[0] >> 4)
+
+
+def _c(group: p_uchar) -> uchar:
+    return (group[2] << 6) + (group[1] >> 2)
+
+
+def _d(group: p_uchar) -> uchar:
+    return group[2]
 
 
 @cython.cfunc

@@ -36,17 +36,20 @@ BYTES_PER_CHECKPOINT = declare(cython.const[Py_ssize_t], 32)
 FEWEST_CHECKPOINTS = declare(cython.const[Py_ssize_t], 4)
 MOST_CHECKPOINTS = declare(cython.const[Py_ssize_t], 32)
 
-# What an opcode's first byte means, as | value, 8 bits | flags, 8 bits | length, 16 bits |. The second byte of an
-# XZERO is itself such a word: no value, no flags, and the rest of the length. So a loop can take a byte at a time,
-# with no branch on the kind of opcode for the processor to mispredict.
+# What a byte means, as | value, 8 bits | flag, 8 bits | length, 16 bits |. The table's upper half is for the second
+# byte of an XZERO, which adds the rest of the length. So a loop can take a byte at a time, with no branch on the kind
+# of opcode for the processor to mispredict.
 LENGTH = declare(cython.const[uint], 0xFFFF)
-IS_XZERO = declare(cython.const[uint], 0x10000)
-IS_REPEATED = declare(cython.const[uint], 0x20000)
+IS_REPEATED = declare(cython.const[uint], 0x10000)
 VALUE_SHIFT = declare(cython.const[uint], 24)
-MEANINGS = declare("unsigned int[256]")
+MEANINGS = declare("unsigned int[512]")
+STARTS_XZERO = declare("unsigned short[256]")  # the offset of that upper half, or 0
+for _field in range(256):
+    MEANINGS[256 | _field] = _field
 for _field in range(64):
     MEANINGS[_field] = _field + 1
-    MEANINGS[0x40 | _field] = IS_XZERO | (_field << 8) + 1
+    MEANINGS[0x40 | _field] = (_field << 8) + 1
+    STARTS_XZERO[0x40 | _field] = 256
 for _field in range(128):
     MEANINGS[0x80 | _field] = (_field >> 2) + 1 << VALUE_SHIFT | (IS_REPEATED if _field & 3 else 0) | (_field & 3) + 1
 
@@ -57,30 +60,30 @@ def tally(runs: p_uchar, size: Py_ssize_t, histogram: p_uint) -> bint:
     if size > 2 * REGISTERS:
         return False
     covered: Py_ssize_t = 0
-    meaning: uint = 0
+    second_byte: Py_ssize_t = 0
     at: Py_ssize_t
     for at in range(size):
-        as_first_byte: uint = MEANINGS[runs[at]]
-        meaning = runs[at] if meaning & IS_XZERO else as_first_byte
+        meaning: uint = MEANINGS[runs[at] | second_byte]
+        second_byte = STARTS_XZERO[runs[at]] & ~second_byte
         histogram[meaning >> VALUE_SHIFT] += meaning & LENGTH
         covered += meaning & LENGTH
-    return covered == REGISTERS and not meaning & IS_XZERO
+    return covered == REGISTERS and not second_byte
 
 
 def add_to_union(runs: p_uchar, size: Py_ssize_t, registers: p_uchar) -> None:
     """Raise registers, a byte each, to this sketch's. The array needs one spare byte at its end."""
-    meaning: uint = 0
+    second_byte: Py_ssize_t = 0
     at: Py_ssize_t
     repeat: Py_ssize_t
     for at in range(size):
-        byte: uint = runs[at]
-        as_first_byte: uint = MEANINGS[byte]
-        meaning = byte if meaning & IS_XZERO else as_first_byte
+        meaning: uint = MEANINGS[runs[at] | second_byte]
+        second_byte = STARTS_XZERO[runs[at]] & ~second_byte
         value: uint = meaning >> VALUE_SHIFT
         registers[0] = max(cast(uint, registers[0]), value)
         if meaning & IS_REPEATED:
-            for repeat in range(1, meaning & LENGTH):
-                registers[repeat] = max(cast(uint, registers[repeat]), value)
+            for repeat in range(1, LONGEST_VAL):
+                if repeat < meaning & LENGTH:
+                    registers[repeat] = max(cast(uint, registers[repeat]), value)
         registers += meaning & LENGTH
 
 

@@ -37,12 +37,14 @@ def pfadd(client: Client) -> None:
         if created or risen:
             database.changed(key)
             _record_add(client, hashes, risen)
+    client.stats.adds += count
     client.reply.integer(created or risen > 0)
 
 
 @command("PFCOUNT key [key ...]", "readonly", in_kernel=True)
 def pfcount(client: Client) -> None:
     """Estimate how many distinct elements a sketch, or the union of several, has seen."""
+    client.stats.counts += 1
     if client.argc > 2:
         count: Py_ssize_t = 0
         inputs: pointer[Blob] = _gather(client, address(count))
@@ -73,6 +75,7 @@ def pfmerge(client: Client) -> None:
         raise
     database.changed(key)
     client.record_request()
+    client.stats.merges += 1
     client.reply.ok()
 
 
