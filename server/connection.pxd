@@ -2,12 +2,21 @@ cimport cython
 
 from server.client cimport Client
 from server.dispatch cimport Dispatcher
+from server.journal cimport Journal
+
+@cython.final
+cdef class Outbox:
+    cdef Journal _journal
+    cdef list _connections
+
+    cdef int add(self, Connection connection) except -1
 
 @cython.final
 cdef class Connection:
     cdef readonly Client client
     cdef readonly object transport
     cdef Dispatcher _dispatcher
+    cdef Outbox _outbox
     cdef object _write
     cdef bint _done, _reading, _input_ended, _backed_up, _turn_scheduled, _held, _closed
 

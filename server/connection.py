@@ -12,6 +12,7 @@ from cython import Py_ssize_t, bint, cast, declare, p_uchar
 from protocol.values import ProtocolError
 from server.client import Client
 from server.dispatch import Dispatcher
+from server.journal import Journal
 
 if TYPE_CHECKING:
     from server.state import Server
@@ -31,11 +32,32 @@ BUFFER_LIMIT = declare(cython.const[Py_ssize_t], 1 << 30)
 _inbox = declare(bytearray, bytearray(256 << 10))
 
 
+class Outbox:
+    """Sends replies at the end of each round of the event loop, after one write to the log has covered them all."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._connections: list[Connection] = []
+
+    def add(self, connection: Connection) -> None:
+        if not self._connections:
+            asyncio.get_running_loop().call_soon(self._send_all)
+        self._connections.append(connection)
+
+    def _send_all(self) -> None:
+        connections, self._connections = self._connections, []
+        self._journal.flush()
+        connection: Connection
+        for connection in connections:
+            connection._send()
+
+
 class Connection:
     def __init__(self, server: Server) -> None:
         self.client = Client(server)
         self.client.reply.limit = BUFFER_LIMIT
         self._dispatcher: Dispatcher = server.dispatcher
+        self._outbox: Outbox = server.outbox
         self._done: bint = True  # no complete request is waiting
         self._reading: bint = True
         self._input_ended: bint = False
@@ -96,7 +118,7 @@ class Connection:
             log.warning("Closing client %d: its requests or replies outgrew their buffer", client.id)
             self.abort()
             return
-        self._send()
+        self._outbox.add(self)
         if client.closing:
             self._read(False)
         elif not self._done and (self._backed_up or self._held) and client.reply.size >= reply_limit:
@@ -109,7 +131,7 @@ class Connection:
 
     def _send(self) -> None:
         client: Client = self.client
-        if self._held or self._backed_up:
+        if self._held or self._backed_up or self._closed:
             return
         if client.journal.gates_replies and client.must_confirm > client.journal.confirmed:
             self._held = True
@@ -137,10 +159,9 @@ class Connection:
 
     def _release(self) -> None:
         self._held = False
-        if not self._closed:
-            self._send()
-            if not self._done:
-                self._schedule_turn()
+        self._send()
+        if not self._done:
+            self._schedule_turn()
 
     def _schedule_turn(self) -> None:
         if not self._turn_scheduled:

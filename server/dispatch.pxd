@@ -8,6 +8,7 @@ from server.command cimport Command
 
 @cython.final
 cdef class Dispatcher:
+    cdef readonly dict write_refusals
     cdef list _commands
     cdef long long _turn_ends
     cdef bint _turn_over
@@ -23,5 +24,6 @@ cdef class Dispatcher:
     cdef int _refuse(self, Client client, object error) except -1
     cdef int _fail(self, Client client, Exception error) except -1
 
+cdef bint _writes(Client client, Command command) except -1
 cdef Py_ssize_t _place(Slice name) noexcept
 cdef bint _spells(Slice name, bytes spelling) noexcept

@@ -33,6 +33,7 @@ SMALL_REQUEST = declare(cython.const[Py_ssize_t], 128)
 class Dispatcher:
     def __init__(self, commands: Iterable[Command]) -> None:
         self._commands: list[Command | None] = [None] * PLACES
+        self.write_refusals: dict[str, str] = {}  # the errors that writes get for now, by who asked for that
         self._turn_ends: longlong = 0
         self._turn_over: bint = False
         command: Command
@@ -104,6 +105,8 @@ class Dispatcher:
                 raise errors.unknown_subcommand(container, client.argument(1))
         if client.argc != command.arity and not 0 < -command.arity <= client.argc:
             raise errors.wrong_arity(command.name)
+        if self.write_refusals and _writes(client, command) and not client.replaying:
+            raise ReplyError(next(iter(self.write_refusals.values())))
         return command
 
     def _look_up(self, name: Slice) -> Command | None:
@@ -175,6 +178,10 @@ class Dispatcher:
             raise error
         client.stats.errors[str(error).partition(" ")[0]] += 1
         client.reply.value(error)
+
+
+def _writes(client: Client, command: Command) -> bint:
+    return command.writes or (command.name == "exec" and client.transaction is not None and client.transaction.writes)
 
 
 def _place(name: Slice) -> Py_ssize_t:

@@ -3,18 +3,15 @@
 import asyncio
 import secrets
 import time
-from typing import TYPE_CHECKING
 
 from server.clock import Clock
 from server.commands import COMMANDS
 from server.config.settings import Settings
+from server.connection import Connection, Outbox
 from server.dispatch import Dispatcher
 from server.journal import Journal
 from server.keyspace.keyspace import Keyspace
 from server.stats import Stats
-
-if TYPE_CHECKING:
-    from server.connection import Connection
 
 
 class Server:
@@ -25,6 +22,7 @@ class Server:
         self.journal = Journal()
         self.keyspace = Keyspace(settings.databases, self.clock, self.journal, self.stats)
         self.dispatcher = Dispatcher(COMMANDS.values())
+        self.outbox = Outbox(self.journal)
         self.connections: dict[int, Connection] = {}  # by client id
         self.run_id = secrets.token_hex(20)
         self.started = time.monotonic()
