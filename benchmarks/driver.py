@@ -47,6 +47,7 @@ def batches(commands: Iterable[Command], depth: int) -> list[Batch]:
     result, remaining = [], iter(commands)
     while chunk := list(islice(remaining, depth)):
         lines = 2 * len(chunk) - 2 if chunk[-1] == (b"EXEC",) else len(chunk)
+        lines += sum(command[0] == b"GET" for command in chunk)  # a value follows its length
         result.append(Batch(b"".join(map(encode, chunk)), lines))
     return result
 

@@ -86,6 +86,19 @@ def merge(rng: Random, *, size: int, sources: int, total: int) -> Workload:
     return Workload(setup, commands, total, depth=8)
 
 
+def on_counters(rng: Random, name: bytes, *arguments: bytes, total: int) -> Workload:
+    """Page views beside the visitors: plain strings that hold numbers."""
+    keys = [key_name(number) for number in range(10_000)]
+    setup: list[Command] = [(b"SET", key, b"%d" % rng.randrange(10**6)) for key in keys]
+    return Workload(setup, [(name, rng.choice(keys), *arguments) for _ in range(total)], total, depth=256)
+
+
+def delete(rng: Random, *, total: int) -> Workload:
+    keys = [key_name(number) for number in range(total)]
+    setup: list[Command] = [(b"SET", key, b"1") for key in keys]
+    return Workload(setup, [(b"DEL", key) for key in rng.sample(keys, total)], total, depth=256)
+
+
 def hold(rng: Random, *, keys: int, size: int) -> Workload:
     pool = visitors(rng, 50_000)
     commands = [(b"PFADD", key_name(number), *rng.sample(pool, size)) for number in range(keys)]
@@ -109,6 +122,11 @@ CPU: Catalogue = {
     "union-30-sparse": ("PFCOUNT of 30 sparse keys", lambda r: union(r, size=500, total=1500)),
     "merge-30-dense": ("PFMERGE of 30 dense keys", lambda r: merge(r, size=20_000, sources=30, total=1000)),
     "merge-7-sparse": ("PFMERGE of 7 sparse keys", lambda r: merge(r, size=150, sources=7, total=500)),
+    "string-get": ("GET, 256 in flight", lambda r: on_counters(r, b"GET", total=300_000)),
+    "string-set": ("SET, 256 in flight", lambda r: on_counters(r, b"SET", b"some value", total=300_000)),
+    "string-set-ex": ("SET with EX", lambda r: on_counters(r, b"SET", b"some value", b"EX", b"3600", total=200_000)),
+    "string-incr": ("INCR, 256 in flight", lambda r: on_counters(r, b"INCR", total=300_000)),
+    "string-del": ("DEL, 256 in flight", lambda r: delete(r, total=200_000)),
 }
 
 MEMORY: Catalogue = {

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from protocol import integers
+from server.redis_commands import GROUP_OF
 
 
 class Command:
     """The name, the arity and the key positions all follow from the syntax, which is written as in Redis's manual.
 
     Leading words in capitals name the command, square brackets mark what is optional, and a word that ends in "key"
-    is a key.
+    is a key. After "numkeys" come as many keys as it says.
     """
 
     def __init__(
@@ -21,7 +24,6 @@ class Command:
         handler: Callable[..., Any] | None,
         *,
         summary: str,
-        group: str,
         flags: str = "",
         arity: int | None = None,
         in_kernel: bool = False,
@@ -30,16 +32,29 @@ class Command:
         required = syntax.partition("[")[0].split()
         self.name = "|".join(itertools.takewhile(re.compile("[A-Z._-]+").fullmatch, required[:2])).lower()
         self.spelling = self.name.encode()
-        self.syntax, self.handler, self.summary, self.group = syntax, handler, summary, group
-        self.flags = tuple(flags.split())
+        self.syntax, self.handler, self.summary = syntax, handler, summary
+        self.group = GROUP_OF.get(self.name.partition("|")[0], "hyperloglog")  # all that Redis lacks is about sketches
         # Counting the name itself. A negative arity is a minimum.
         self.arity = arity or (-len(required) if "[" in syntax else len(required))
-        self.key_positions = _key_positions(syntax)
+        fixed, counted, _ = syntax.partition(" numkeys ")
+        self.key_positions = _key_positions(fixed)
+        self.key_count_at = len(fixed.split()) if counted else 0
+        self.flags = tuple(flags.split()) + (("movablekeys",) if counted and "movablekeys" not in flags else ())
         self.subcommands: dict[bytes, Command] = {}
         self.in_kernel = in_kernel
         self.writes = "write" in self.flags
         self.never_queued = never_queued
         self.reset_stats()
+
+    def keys(self, request: Sequence[bytes]) -> list[bytes]:
+        """Return the keys in a request of the right arity, or none if it miscounts them."""
+        first, last, step = self.key_positions
+        keys = list(request[first : last + 1 or None : step]) if first else []
+        if self.key_count_at:
+            count, *rest = request[self.key_count_at :]
+            number = integers.parse(count)
+            return keys + rest[:number] if number is not None and 0 < number <= len(rest) else []
+        return keys
 
     def reset_stats(self) -> None:
         self.calls = self.nanoseconds = self.rejected = self.failed = 0

@@ -1,11 +1,13 @@
 """Error texts that several commands share. They are Redis's, because clients match on them."""
 
 from protocol.values import ReplyError, to_text
+from server.redis_commands import GROUP_OF
 
 SYNTAX = "ERR syntax error"
 NOT_AN_INTEGER = "ERR value is not an integer or out of range"
 NO_SUCH_KEY = "ERR no such key"
 NO_SUCH_DATABASE = "ERR DB index is out of range"
+SAME_OBJECT = "ERR source and destination objects are the same"
 NOT_A_SKETCH = "WRONGTYPE Key is not a valid HyperLogLog string value."
 CORRUPT_SKETCH = "INVALIDOBJ Corrupted HLL object detected"
 OUT_OF_MEMORY = "OOM the server could not allocate the memory for this command"
@@ -22,7 +24,13 @@ def wrong_arity(name: str) -> ReplyError:
     return ReplyError(f"ERR wrong number of arguments for '{name}' command")
 
 
+def invalid_expire_time(name: str) -> ReplyError:
+    return ReplyError(f"ERR invalid expire time in '{name}' command")
+
+
 def unknown_command(name: bytes, *arguments: bytes) -> ReplyError:
+    if quote(name).lower() in GROUP_OF:
+        return ReplyError(f"ERR unknown command '{quote(name)}': Redis has it, but hll-server does not")
     shown = ""
     for argument in arguments:
         if len(shown) >= LONGEST_QUOTE:

@@ -14,6 +14,14 @@ def integer(argument: bytes, complaint: str = errors.NOT_AN_INTEGER) -> int:
     return number
 
 
+def small_integer(argument: bytes, complaint: str | None = None) -> int:
+    """Read what Redis keeps in 32 bits, such as a database's number."""
+    number = integer(argument, complaint or errors.NOT_AN_INTEGER)
+    if not -(2**31) <= number < 2**31:
+        raise ReplyError(complaint or "ERR value is out of range, value must between -2147483648 and 2147483647")
+    return number
+
+
 class Options:
     """A cursor over arguments such as `COUNT 10 MATCH uv:*`. Iterating gives each option's name, in capitals."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from protocol.values import OK, ReplyError, Value
 from server import errors
 from server.client import Client
-from server.commands.arguments import integer
+from server.commands.arguments import small_integer
 from server.commands.registry import command
 from server.keyspace.database import Database
 
@@ -13,12 +13,18 @@ from server.keyspace.database import Database
 @command("SELECT index", "loading stale fast")
 def select(client: Client, index: bytes) -> Value:
     """Switch this connection to another database."""
-    number, databases = integer(index), client.server.keyspace.databases
-    if not -(2**31) <= number < 2**31:
-        raise ReplyError("ERR value is out of range, value must between -2147483648 and 2147483647")
-    if not 0 <= number < len(databases):
-        raise ReplyError(errors.NO_SUCH_DATABASE)
-    client.database = databases[number]
+    client.database = numbered(client, small_integer(index))
+    return OK
+
+
+@command("SWAPDB index1 index2", "write fast")
+def swapdb(client: Client, first: bytes, second: bytes) -> Value:
+    """Exchange the keys of two databases."""
+    numbers = small_integer(first, "ERR invalid first DB index"), small_integer(second, "ERR invalid second DB index")
+    one, other = (numbered(client, number) for number in numbers)
+    if one is not other:
+        one.swap(other)
+        client.record_request()
     return OK
 
 
@@ -38,6 +44,13 @@ def flushdb(client: Client, *mode: bytes) -> Value:
 def flushall(client: Client, *mode: bytes) -> Value:
     """Delete every key in every database. ASYNC frees their memory in the background."""
     return _flush(client, client.server.keyspace.databases, mode)
+
+
+def numbered(client: Client, number: int) -> Database:
+    databases = client.server.keyspace.databases
+    if not 0 <= number < len(databases):
+        raise ReplyError(errors.NO_SUCH_DATABASE)
+    return databases[number]
 
 
 def _flush(client: Client, databases: Iterable[Database], mode: tuple[bytes, ...]) -> Value:

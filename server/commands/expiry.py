@@ -6,6 +6,7 @@ from cython import NULL, Py_ssize_t, bint, cast, declare, longlong, p_char
 from protocol.values import ReplyError, Value
 from server import errors
 from server.client import Client
+from server.commands.arguments import integer
 from server.commands.registry import command
 from server.keyspace.database import Database
 
@@ -22,6 +23,9 @@ XX = declare(cython.const[Py_ssize_t], 2)
 GT = declare(cython.const[Py_ssize_t], 4)
 LT = declare(cython.const[Py_ssize_t], 8)
 CONDITIONS = {b"NX": NX, b"XX": XX, b"GT": GT, b"LT": LT}
+
+# The options of SET and GETEX: each one's unit in milliseconds, and whether it counts from now.
+EXPIRY_OPTIONS = {b"EX": (1000, True), b"PX": (1, True), b"EXAT": (1000, False), b"PXAT": (1, False)}
 
 
 @command("EXPIRE key seconds [NX|XX|GT|LT]", "write fast", in_kernel=True)
@@ -85,26 +89,33 @@ def to_deadline(client: Client, amount: longlong, unit: longlong, relative: bint
     base: longlong = client.clock.now if relative else 0
     if amount > (LATEST - base) // unit or amount < (-LATEST - 1) // unit:
         assert client.command is not None
-        raise ReplyError(f"ERR invalid expire time in '{client.command.name}' command")
+        raise errors.invalid_expire_time(client.command.name)
     return base + amount * unit
 
 
-def _expire(client: Client, unit: longlong, relative: bint) -> None:
-    conditions: Py_ssize_t = _conditions(client) if client.argc > 3 else 0
-    deadline: longlong = to_deadline(client, client.integer(2), unit, relative)
+def option_deadline(client: Client, option: bytes, amount: bytes) -> int:
+    """Return the Unix milliseconds that one of the EXPIRY_OPTIONS stands for."""
+    unit, relative = EXPIRY_OPTIONS[option]
+    number = integer(amount)
+    if number <= 0:
+        assert client.command is not None
+        raise errors.invalid_expire_time(client.command.name)
+    return to_deadline(client, number, unit, relative)
+
+
+def expire_at(client: Client, deadline: longlong, conditions: Py_ssize_t) -> bint:
+    """Give a deadline to the request's key, if it exists and the conditions hold, and say whether that was so."""
     database: Database = client.database
     key: Key = key_of(client.args[1])
     slot: Slot = database.find(key)
     if slot == NULL:
-        client.reply.integer(0)
-        return
+        return False
     holding: Py_ssize_t = NX | LT  # no deadline counts as an infinite one
     if slot.timer:
         current: longlong = database.deadlines.timers[slot.timer].deadline
         holding = XX | (GT if deadline > current else 0) | (LT if deadline < current else 0)
     if conditions & ~holding:
-        client.reply.integer(0)
-        return
+        return False
     if client.clock.is_past(deadline):
         database.remove(key, slot)
         client.record(b"DEL", client.argument(1))
@@ -115,7 +126,12 @@ def _expire(client: Client, unit: longlong, relative: bint) -> None:
         if client.record_start(cast(p_char, b"PEXPIREAT"), 3):
             client.record_argument(1)
             client.journal.stream.bulk_integer(deadline)
-    client.reply.integer(1)
+    return True
+
+
+def _expire(client: Client, unit: longlong, relative: bint) -> None:
+    conditions: Py_ssize_t = _conditions(client) if client.argc > 3 else 0
+    client.reply.integer(expire_at(client, to_deadline(client, client.integer(2), unit, relative), conditions))
 
 
 def _conditions(client: Client) -> Py_ssize_t:
@@ -132,7 +148,7 @@ def _conditions(client: Client) -> Py_ssize_t:
 
 
 def _time_until_deadline(client: Client, key: bytes, since: int, unit: int) -> int:
-    description = client.database.describe(key)
+    description = client.database.examine(key)
     if description is None:
         return -2
     if description.deadline is None:

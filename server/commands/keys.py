@@ -1,8 +1,12 @@
-"""The commands that work on any key, whatever its value."""
+"""The commands that find keys and describe them, whatever their values."""
 
+import random
 import re
+from collections.abc import Iterator
+from itertools import chain, islice
 
-from protocol.values import OK, ReplyError, Status, Value
+from protocol import integers
+from protocol.values import ReplyError, Status, Value
 from server import errors, patterns
 from server.client import Client
 from server.commands.arguments import Options
@@ -10,55 +14,42 @@ from server.commands.registry import command
 from server.keyspace.database import Database
 
 KEYS_PER_SCAN = 1000
-
-
-@command("DEL key [key ...]", "write")
-def delete(client: Client, *keys: bytes) -> Value:
-    """Delete keys, and return how many there were."""
-    if deleted := [key for key in keys if client.database.delete(key)]:
-        client.record(b"DEL", *deleted)
-    return len(deleted)
-
-
-@command("UNLINK key [key ...]", "write fast")
-def unlink(client: Client, *keys: bytes) -> Value:
-    """Delete keys, as DEL does: no value here is slow to free."""
-    return delete(client, *keys)
+CURSOR_BITS = 42  # a cursor is a key's hash
+RANDOM_CANDIDATES = 16  # the gaps between hashes are uneven, but even out over a run of keys
+LONGEST_EMBEDDED = 44
 
 
 @command("EXISTS key [key ...]", "readonly fast")
 def exists(client: Client, *keys: bytes) -> Value:
     """Return how many of the keys exist."""
-    return sum(key in client.database for key in keys)
+    return sum(client.database.examine(key) is not None for key in keys)
+
+
+@command("TOUCH key [key ...]", "readonly fast")
+def touch(client: Client, *keys: bytes) -> Value:
+    """Mark keys as just used, and return how many of them exist."""
+    return sum(client.database.get(key, 0, 0) is not None for key in keys)
 
 
 @command("TYPE key", "readonly fast")
 def type_of(client: Client, key: bytes) -> Value:
     """Return `string`, which sketches are too, or `none`."""
-    return Status("string" if key in client.database else "none")
-
-
-@command("RENAME key newkey", "write")
-def rename(client: Client, key: bytes, new_key: bytes) -> Value:
-    """Give a key another name, replacing any key of that name."""
-    value, description = client.database.get(key), client.database.describe(key)
-    if value is None or description is None:
-        raise ReplyError(errors.NO_SUCH_KEY)
-    if new_key != key:
-        client.database.put(new_key, value, description.deadline)
-        client.database.delete(key)
-        client.record_request()
-    return OK
+    return Status("string" if client.database.examine(key) else "none")
 
 
 @command("KEYS pattern", "readonly")
 def keys(client: Client, pattern: bytes) -> Value:
     """Return all the keys that match a pattern. Other clients wait meanwhile, so prefer SCAN."""
-    cursor, found = _scan(client.database, 0, KEYS_PER_SCAN, pattern)
-    while cursor:
-        cursor, more = _scan(client.database, cursor, KEYS_PER_SCAN, pattern)
-        found += more
-    return found
+    return list(_walk(client.database, 0, KEYS_PER_SCAN, pattern))
+
+
+@command("RANDOMKEY", "readonly")
+def randomkey(client: Client) -> Value:
+    """Return the name of some key."""
+    starts = random.getrandbits(CURSOR_BITS), 0
+    around = chain.from_iterable(_walk(client.database, start, RANDOM_CANDIDATES, b"*") for start in starts)
+    candidates = set(islice(around, RANDOM_CANDIDATES))
+    return random.choice(list(candidates)) if candidates else None
 
 
 @command("SCAN cursor [MATCH pattern] [COUNT count] [TYPE type]", "readonly")
@@ -85,11 +76,25 @@ def _scan(database: Database, cursor: int, count: int, pattern: bytes) -> tuple[
     return cursor, [name for name in names if matches(name) and name in database]
 
 
+def _walk(database: Database, cursor: int, step: int, pattern: bytes) -> Iterator[bytes]:
+    while True:
+        cursor, names = _scan(database, cursor, step, pattern)
+        yield from names
+        if not cursor:
+            return
+
+
 @command("OBJECT ENCODING key", "readonly")
 def object_encoding(client: Client, key: bytes) -> Value:
-    """Return `hll-sparse` or `hll-dense` for a sketch, and `raw` for any other string."""
-    description = client.database.describe(key)
-    return description and ("raw" if description.form == "plain" else f"hll-{description.form}")
+    """Return `hll-sparse` or `hll-dense` for a sketch, and Redis's `int`, `embstr` or `raw` for any other string."""
+    description = client.database.examine(key)
+    if description is None:
+        return None
+    if description.form != "plain":
+        return f"hll-{description.form}"
+    if description.size > LONGEST_EMBEDDED:
+        return "raw"
+    return "embstr" if integers.parse(client.database.copy_of(key) or b"") is None else "int"
 
 
 @command("MEMORY USAGE key [SAMPLES count]", "readonly")

@@ -27,7 +27,6 @@ def command(
             syntax,
             handler,
             summary=(handler.__doc__ or "").partition("\n")[0],
-            group=handler.__module__.rpartition(".")[2],
             flags=flags,
             arity=arity,
             in_kernel=in_kernel,
@@ -35,7 +34,7 @@ def command(
         )
         container, _, name = declared.name.rpartition("|")
         if container:
-            _container(container, declared.group).subcommands[name.encode()] = declared
+            _container(container).subcommands[name.encode()] = declared
         else:
             COMMANDS[name] = declared
         return handler
@@ -49,11 +48,11 @@ def every_command() -> Iterator[Command]:
         yield from declared.subcommands.values()
 
 
-def _container(name: str, group: str) -> Command:
+def _container(name: str) -> Command:
     """Return the command that holds subcommands, making it and its HELP when the first is declared."""
     if name not in COMMANDS:
         summary = f"A container for the {name.upper()} commands."
-        COMMANDS[name] = Command(f"{name.upper()} subcommand", None, summary=summary, group=group, arity=-2)
+        COMMANDS[name] = Command(f"{name.upper()} subcommand", None, summary=summary, arity=-2)
     container = COMMANDS[name]
 
     def show_help(client: Client) -> Value:
@@ -64,6 +63,6 @@ def _container(name: str, group: str) -> Command:
 
     if b"help" not in container.subcommands:
         container.subcommands[b"help"] = Command(
-            f"{name.upper()} HELP", show_help, summary="List the subcommands.", group=group, flags="loading stale"
+            f"{name.upper()} HELP", show_help, summary="List the subcommands.", flags="loading stale"
         )
     return container

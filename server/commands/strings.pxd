@@ -1,6 +1,5 @@
 cimport hll.kernel.blobs as blobs
 from server.client cimport Client
-from server.commands.expiry cimport to_deadline
 from server.keyspace.database cimport Database
 from server.keyspace.table cimport key_of
 from server.keyspace.types cimport Key, Slot

@@ -7,11 +7,11 @@ from hll.kernel import blobs
 from protocol.values import ReplyError
 from server import errors
 from server.client import Client
+from server.commands.expiry import EXPIRY_OPTIONS, option_deadline
 from server.commands.registry import command
 from server.keyspace.database import Database
 
 if not cython.compiled:
-    from server.commands.expiry import to_deadline
     from server.keyspace.table import key_of
     from server.keyspace.types import Key, Slot
 
@@ -20,9 +20,6 @@ XX = declare(cython.const[Py_ssize_t], 2)
 GET = declare(cython.const[Py_ssize_t], 4)
 KEEPTTL = declare(cython.const[Py_ssize_t], 8)
 SWITCHES = {b"NX": NX, b"XX": XX, b"GET": GET, b"KEEPTTL": KEEPTTL}
-
-# An option's unit in milliseconds, and whether it counts from now.
-EXPIRIES = {b"EX": (1000, True), b"PX": (1, True), b"EXAT": (1000, False), b"PXAT": (1, False)}
 
 
 @command("GET key", "readonly fast", in_kernel=True)
@@ -43,7 +40,7 @@ def set_value(client: Client) -> None:
     options: Py_ssize_t = _set_options(client, address(deadline)) if client.argc > 3 else 0
     database: Database = client.database
     key: Key = key_of(client.args[1])
-    slot: Slot = database.find(key)
+    slot: Slot = database.read(key) if options & GET else database.find(key)
     declined: bint = options & (XX if slot == NULL else NX) != 0
     old: bytes | None = blobs.value(slot.blob)[: slot.blob.size] if options & GET and slot != NULL else None
     if not declined:
@@ -86,7 +83,7 @@ def _set_options(client: Client, deadline: pointer[longlong]) -> Py_ssize_t:
         position += 1
         if option in SWITCHES:
             switches |= SWITCHES[option]
-        elif option in EXPIRIES and expiry in (None, option) and position < client.argc:
+        elif option in EXPIRY_OPTIONS and expiry in (None, option) and position < client.argc:
             expiry, amount_at = option, position
             position += 1
         else:
@@ -94,9 +91,5 @@ def _set_options(client: Client, deadline: pointer[longlong]) -> Py_ssize_t:
     if (switches & NX and switches & XX) or (switches & KEEPTTL and expiry):
         raise ReplyError(errors.SYNTAX)
     if expiry:
-        unit, relative = EXPIRIES[expiry]
-        amount: longlong = client.integer(amount_at)
-        if amount <= 0:
-            raise ReplyError("ERR invalid expire time in 'set' command")
-        deadline[0] = to_deadline(client, amount, unit, relative)
+        deadline[0] = option_deadline(client, expiry, client.argument(amount_at))
     return switches

@@ -11,19 +11,18 @@ LONGEST_STRING = 512 << 20
 @command("STRLEN key", "readonly fast")
 def strlen(client: Client, key: bytes) -> int:
     """Return the length of a key's value."""
-    description = client.database.describe(key)
-    return description.size if description else 0
+    client.database.get(key, 0, 0)  # counts as a use
+    return _size(client, key)
 
 
 @command("GETRANGE key start end", "readonly")
 def getrange(client: Client, key: bytes, start: bytes, end: bytes) -> Value:
     """Return a value's bytes from one offset to another, both included. Negative offsets count from the end."""
     first, last = integer(start), integer(end)
-    size = strlen(client, key)
-    if 0 > first > last:
-        return b""
+    size = _size(client, key)
+    backwards = 0 > first > last
     first, last = (min(max(offset + size if offset < 0 else offset, 0), size) for offset in (first, last))
-    return client.database.get(key, first, last + 1) or b""
+    return client.database.get(key, first, first if backwards else last + 1) or b""
 
 
 @command("SETRANGE key offset value", "write denyoom")
@@ -32,13 +31,18 @@ def setrange(client: Client, key: bytes, offset: bytes, value: bytes) -> Value:
     start = integer(offset)
     if start < 0:
         raise ReplyError("ERR offset is out of range")
-    return _overwrite(client, key, start, value) if value else strlen(client, key)
+    return _overwrite(client, key, start, value) if value else _size(client, key)
 
 
 @command("APPEND key value", "write denyoom fast")
 def append(client: Client, key: bytes, value: bytes) -> Value:
     """Add bytes to the end of a value."""
-    return _overwrite(client, key, strlen(client, key), value)
+    return _overwrite(client, key, _size(client, key), value)
+
+
+def _size(client: Client, key: bytes) -> int:
+    description = client.database.describe(key)
+    return description.size if description else 0
 
 
 def _overwrite(client: Client, key: bytes, offset: int, value: bytes) -> int:
@@ -48,7 +52,7 @@ def _overwrite(client: Client, key: bytes, offset: int, value: bytes) -> int:
     size = client.database.overwrite(key, offset, value)
     if before and before.form != "plain":
         # A replay gives a sketch the same registers, but maybe in other bytes, which this edit would not fit.
-        client.record(b"SET", key, client.database.get(key) or b"", b"KEEPTTL")
+        client.record(b"SET", key, client.database.copy_of(key) or b"", b"KEEPTTL")
     else:
         client.record_request()
     return size

@@ -32,4 +32,5 @@ cdef class Database:
 
     cdef int _expire(self, Key key, Slot slot) except -1
 
+cdef Blob _new_blob(Key key, Slice value) except NULL
 cdef Key _key(bytes name) except *

@@ -77,9 +77,7 @@ class Database:
 
     def store(self, key: Key, slot: Slot, value: Slice) -> Slot:
         """Give a value to a key whose slot, or NULL, was just found. Its deadline stays."""
-        blob: Blob = blobs.allocate(key.data, key.size, value.size, PLAIN)
-        memcpy(blobs.value(blob), value.data, value.size)
-        sketch.classify(blob)
+        blob: Blob = _new_blob(key, value)
         if slot == NULL:
             slot = self.insert(key, blob)
         else:
@@ -125,6 +123,18 @@ class Database:
             max(0, cast(cython.int, idle)) * MILLISECONDS_PER_STAMP,  # the clock may have been set back
         )
 
+    def examine(self, name: bytes) -> Description | None:
+        """Describe, and count a hit or a miss."""
+        description = self.describe(name)
+        self._stats.hits += description is not None
+        self._stats.misses += description is None
+        return description
+
+    def copy_of(self, name: bytes) -> bytes | None:
+        """Return a key's value without counting that as a use, a hit or a miss."""
+        slot: Slot = self.peek(_key(name))
+        return None if slot == NULL else blobs.value(slot.blob)[: slot.blob.size]
+
     def put(self, name: bytes, value: bytes, deadline: int | None = None) -> None:
         """Give a key a value and a deadline, in place of any that it had."""
         key: Key = _key(name)
@@ -135,6 +145,28 @@ class Database:
             self.deadlines.clear(slot)
         else:
             self.deadlines.set(key.hash, slot, deadline)
+
+    def put_all(self, values: dict[bytes, bytes]) -> None:
+        """Put many values: all of them or, if memory runs out, none."""
+        missing = [name for name in values if name not in self]
+        addresses: list[Py_ssize_t] = []
+        try:
+            for name in missing:
+                self.put(name, b"")
+            for name, value in values.items():
+                addresses.append(cast(Py_ssize_t, _new_blob(_key(name), Slice(cast(p_uchar, value), len(value)))))
+        except MemoryError:
+            for at in addresses:
+                blobs.release(cast(Blob, cast(Py_ssize_t, at)))
+            for name in missing:
+                self.delete(name)
+            raise
+        for name, at in zip(values, addresses, strict=True):
+            key: Key = _key(name)
+            slot: Slot = self.find(key)
+            blobs.replace(address(slot.blob), cast(Blob, cast(Py_ssize_t, at)))
+            self.deadlines.clear(slot)
+            self.changed(key)
 
     def overwrite(self, name: bytes, offset: Py_ssize_t, data: bytes) -> int:
         """Write into a value, padding it with zeros as needed, and return its new size."""
@@ -198,6 +230,13 @@ class Database:
             self._journal.stream.bulk(key.data, key.size)
         self._stats.expired += 1
         self.remove(key, slot)
+
+
+def _new_blob(key: Key, value: Slice) -> Blob:
+    blob: Blob = blobs.allocate(key.data, key.size, value.size, PLAIN)
+    memcpy(blobs.value(blob), value.data, value.size)
+    sketch.classify(blob)
+    return blob
 
 
 def _key(name: bytes) -> Key:

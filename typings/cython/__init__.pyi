@@ -12,6 +12,7 @@ NULL: Any
 bint: TypeAlias = bool
 double: TypeAlias = builtins.float
 int: TypeAlias = builtins.int
+longdouble: TypeAlias = builtins.float
 longlong: TypeAlias = builtins.int
 Py_ssize_t: TypeAlias = builtins.int
 uchar: TypeAlias = builtins.int

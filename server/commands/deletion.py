@@ -1,0 +1,37 @@
+"""DEL and UNLINK."""
+
+import cython
+from cython import NULL, Py_ssize_t
+
+from server.client import Client
+from server.commands.registry import command
+
+if not cython.compiled:
+    from server.keyspace.table import key_of
+    from server.keyspace.types import Key, Slot
+
+
+@command("DEL key [key ...]", "write", in_kernel=True)
+def delete(client: Client) -> None:
+    """Delete keys, and return how many there were."""
+    _delete(client)
+
+
+@command("UNLINK key [key ...]", "write fast", in_kernel=True)
+def unlink(client: Client) -> None:
+    """Delete keys, as DEL does: no value here is slow to free."""
+    _delete(client)
+
+
+def _delete(client: Client) -> None:
+    deleted: Py_ssize_t = 0
+    position: Py_ssize_t
+    for position in range(1, client.argc):
+        key: Key = key_of(client.args[position])
+        slot: Slot = client.database.peek(key)
+        if slot != NULL:
+            client.database.remove(key, slot)
+            deleted += 1
+    if deleted:
+        client.record_request()
+    client.reply.integer(deleted)

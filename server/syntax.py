@@ -1,0 +1,84 @@
+"""A command's syntax, as Redis's manual writes it, taken apart into the tree that COMMAND DOCS returns.
+
+    CAPITALS  a word to send as it is      [a]      optional         a|b  either
+    other     a value                      <a b>    a group          ...  again
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_SYMBOL = re.compile(r"\.\.\.|[][<>|]|[^][<>|\s]+")
+_INTEGERS = {"count", "cursor", "db", "decrement", "end", "increment", "index", "numkeys", "offset", "start"}
+
+
+class Argument(NamedTuple):
+    name: str
+    type: str
+    token: str = ""  # the word that comes before it
+    parts: tuple["Argument", ...] = ()
+    optional: bool = False
+    multiple: bool = False
+
+
+def parse(syntax: str) -> list[Argument]:
+    """Return the arguments in a syntax, which leaves out the command's name."""
+    bare_choices = re.sub(r"\[.*\]|<.*>|(\S+\|\S+)", lambda found: f"<{found[1]}>" if found[1] else found[0], syntax)
+    return _sequence(iter(_SYMBOL.findall(bare_choices)))[0]
+
+
+def _sequence(symbols: Iterator[str]) -> tuple[list[Argument], str]:
+    """Read arguments up to a bar, a closing bracket or the end, and return that symbol too."""
+    found: list[Argument] = []
+    for symbol in symbols:
+        if symbol in ("|", "]", ">"):
+            return found, symbol
+        if symbol == "...":
+            found = [_block(found)._replace(multiple=True)]
+        elif symbol in ("[", "<"):
+            _append(found, _choice(symbols)._replace(optional=symbol == "["))
+        elif symbol == symbol.upper():
+            found.append(Argument(symbol.lower(), "pure-token", symbol))
+        else:
+            _append(found, Argument(symbol, _type_of(symbol)))
+    return found, ""
+
+
+def _append(found: list[Argument], argument: Argument) -> None:
+    """Add an argument, joining `a [a ...]` into one that repeats, and `COUNT count` into one with a token."""
+    if argument.optional and argument.multiple:
+        for start in range(len(found)):
+            if _block(found[start:]) == argument._replace(optional=False, multiple=False):
+                found[start:] = [argument._replace(optional=False)]
+                return
+    follows_token = found and found[-1].type == "pure-token" and not found[-1].optional
+    if follows_token and not argument.optional and not argument.token:
+        argument = argument._replace(token=found.pop().token)
+    found.append(argument)
+
+
+def _choice(symbols: Iterator[str]) -> Argument:
+    choices: list[Argument] = []
+    end = "|"
+    while end == "|":
+        arguments, end = _sequence(symbols)
+        choices.append(_block(arguments))
+    return _joined("oneof", choices)
+
+
+def _block(arguments: list[Argument]) -> Argument:
+    return _joined("block", arguments)
+
+
+def _joined(kind: str, parts: list[Argument]) -> Argument:
+    return parts[0] if len(parts) == 1 else Argument("-".join(part.name for part in parts), kind, parts=tuple(parts))
+
+
+def _type_of(word: str) -> str:
+    if word.endswith("key"):
+        return "key"
+    if word.startswith("unix-time"):
+        return "unix-time"
+    if word == "pattern":
+        return "pattern"
+    return "integer" if word in _INTEGERS or word.endswith("seconds") else "string"

@@ -1,0 +1,2 @@
+errno: int
+ERANGE: int

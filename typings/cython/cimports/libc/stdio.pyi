@@ -1,0 +1,3 @@
+from cython import p_char
+
+def snprintf(room: p_char, size: int, format: bytes, *values: object) -> int: ...

@@ -1,0 +1,3 @@
+from cython import p_char, pointer
+
+def strtold(text: p_char, end: pointer[p_char]) -> float: ...
