@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-interop lint bench build clean
+.PHONY: run test test-interop lint bench docs build clean
 
 run: build
 	@mkdir -p data
@@ -23,6 +23,10 @@ lint: .venv/installed
 
 bench: build
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+# Writes the pages that are generated from the declarations.
+docs: build
+	$(BIN)/python scripts/list-commands > docs/commands.md
 
 # Compiles the kernel modules that are stale, if any.
 build: .venv/installed

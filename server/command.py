@@ -51,8 +51,7 @@ class Command:
         first, last, step = self.key_positions
         keys = list(request[first : last + 1 or None : step]) if first else []
         if self.key_count_at:
-            count, *rest = request[self.key_count_at :]
-            number = integers.parse(count)
+            number, rest = integers.parse(request[self.key_count_at]), list(request[self.key_count_at + 1 :])
             return keys + rest[:number] if number is not None and 0 < number <= len(rest) else []
         return keys
 

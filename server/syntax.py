@@ -1,7 +1,7 @@
 """A command's syntax, as Redis's manual writes it, taken apart into the tree that COMMAND DOCS returns.
 
-    CAPITALS  a word to send as it is      [a]      optional         a|b  either
-    other     a value                      <a b>    a group          ...  again
+CAPITALS  a word to send as it is      [a]      optional         a|b  either
+other     a value                      <a b>    a group          ...  again
 """
 
 import re
