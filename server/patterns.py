@@ -17,7 +17,7 @@ def matcher(pattern: bytes) -> Callable[[bytes], object]:
     """Return a test of whether a name matches. It takes at most the name's length times the pattern's."""
     if len(pattern) > LONGEST_PATTERN:
         raise ReplyError(f"ERR pattern is longer than {LONGEST_PATTERN} bytes")
-    parts = [b""]
+    parts = [b"" if pattern in (b"", b"*") else b"(?=.)"]  # in Redis, no other pattern matches the empty name
     for token in _TOKEN.finditer(pattern):
         if token["star"]:
             parts.append(b"")

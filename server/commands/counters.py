@@ -1,7 +1,7 @@
 """The INCR family: strings that hold numbers."""
 
 import cython
-from cython import NULL, address, cast, declare, longdouble, longlong, p_char
+from cython import NULL, address, cast, declare, longdouble, longlong, p_char, p_uchar
 from cython.cimports.libc import errno
 from cython.cimports.libc.stdio import snprintf
 from cython.cimports.libc.stdlib import strtold
@@ -78,7 +78,7 @@ def _add(client: Client, increment: longlong) -> None:
         raise ReplyError("ERR increment or decrement would overflow")
     number += increment
     digits = declare("unsigned char[20]")
-    client.database.store(key, slot, Slice(digits, integers.write(number, digits)))
+    client.database.store(key, slot, Slice(cast(p_uchar, digits), integers.write(number, digits)))
     client.record_request()
     client.reply.integer(number)
 

@@ -212,7 +212,7 @@ class Database:
                 return False
             first: Timer = self.deadlines.timers[1]
             slot: Slot = self.table.find_timer(first.hash, 1)
-            self._expire(Key(slot.blob.name, slot.blob.name_size, first.hash), slot)
+            self._expire(Key(cast(p_uchar, slot.blob.name), slot.blob.name_size, first.hash), slot)
         return True
 
     def swap(self, other: Database) -> None:
