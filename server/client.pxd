@@ -16,6 +16,7 @@ cdef class Transaction:
     cdef readonly Buffer requests
     cdef readonly Py_ssize_t length
     cdef readonly bint writes
+    cdef readonly bint grows
     cdef readonly bint doomed
 
 @cython.final
@@ -28,6 +29,8 @@ cdef class Client:
     cdef readonly long long id
     cdef public bytes name, library_name, library_version
     cdef public Database database
+    cdef readonly str role
+    cdef public long long created, last_active
     cdef readonly bint replaying
     cdef public bint closing
 
@@ -35,7 +38,7 @@ cdef class Client:
     cdef readonly Writer reply
     cdef readonly Command command
     cdef Slice* args
-    cdef Py_ssize_t argc
+    cdef readonly Py_ssize_t argc
     cdef long long must_confirm
 
     cdef public Transaction transaction

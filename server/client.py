@@ -33,6 +33,7 @@ class Transaction:
         self.requests = Buffer()
         self.length: Py_ssize_t = 0
         self.writes: bint = False
+        self.grows: bint = False  # one of the requests may take more memory
         self.doomed: bint = False  # one of the requests was refused
 
 
@@ -45,6 +46,8 @@ class Client:
         self.id = next(_ids)
         self.name = self.library_name = self.library_version = b""
         self.database: Database = server.keyspace.databases[0]
+        self.role = "normal"  # or pubsub, replica or master
+        self.created = self.last_active = self.clock.now
         self.replaying = replaying
         self.closing: bint = False  # hang up once the replies have left
 
@@ -64,6 +67,13 @@ class Client:
 
     def arguments(self, first: Py_ssize_t) -> list[bytes]:
         return [self.argument(position) for position in range(first, self.argc)]
+
+    def excerpt(self, position: Py_ssize_t, longest: Py_ssize_t) -> tuple[bytes, int]:
+        """Return the start of an argument of the running command, and the size of the rest."""
+        if not 0 <= position < self.argc or longest < 0:
+            raise IndexError(position)
+        shown: Py_ssize_t = min(self.args[position].size, longest)
+        return self.args[position].data[:shown], self.args[position].size - shown
 
     def integer(self, position: Py_ssize_t) -> Py_ssize_t:
         number: longlong = 0

@@ -19,6 +19,7 @@ cdef class Connection:
     cdef Outbox _outbox
     cdef object _write
     cdef bint _done, _reading, _input_ended, _backed_up, _turn_scheduled, _held, _closed
+    cdef Py_ssize_t _request_limit
 
     cdef _serve(self, bint busy)
     cdef _send(self)

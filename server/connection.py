@@ -15,18 +15,20 @@ from server.dispatch import Dispatcher
 from server.journal import Journal
 
 if TYPE_CHECKING:
+    from server.config.kinds import OutputLimit
     from server.state import Server
 
 log = logging.getLogger(__name__)
 
 # Most libraries send a whole pipeline before they read any of it. So a client that is not reading is still served
-# until this many replies wait, and still listened to until this many requests do. After that, it is left to TCP.
+# until this many replies wait, and still listened to until this many requests do. After that, or before AUTH, it is
+# left to TCP.
 REPLY_BACKLOG = declare(cython.const[Py_ssize_t], 16 << 20)
 REQUEST_BACKLOG = declare(cython.const[Py_ssize_t], 64 << 20)
 REPLY_BATCH = declare(cython.const[Py_ssize_t], 256 << 10)
 
-# Redis's limit on unread requests, transactions included. The same holds for the reply to a single request.
-BUFFER_LIMIT = declare(cython.const[Py_ssize_t], 1 << 30)
+# The limit on unsent replies where the settings give none. Only a single request's reply can reach it.
+LARGEST_REPLY = declare(cython.const[Py_ssize_t], 1 << 30)
 
 # All connections receive here, because each is done with it before the next one reads.
 _inbox = declare(bytearray, bytearray(256 << 10))
@@ -55,7 +57,6 @@ class Outbox:
 class Connection:
     def __init__(self, server: Server) -> None:
         self.client = Client(server)
-        self.client.reply.limit = BUFFER_LIMIT
         self._dispatcher: Dispatcher = server.dispatcher
         self._outbox: Outbox = server.outbox
         self._done: bint = True  # no complete request is waiting
@@ -65,32 +66,43 @@ class Connection:
         self._turn_scheduled: bint = False
         self._held: bint = False  # the replies wait for the journal
         self._closed: bint = False
+        self._request_limit: Py_ssize_t = 0  # on unread requests, transactions included
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         self.transport, self._write = transport, transport.write
         # Replies that must wait do so in our one buffer, not as an object each in the transport's.
         transport.set_write_buffer_limits(high=1, low=0)
-        self.client.stats.connections += 1
-        self.client.server.connections[self.client.id] = self
+        if refusal := self.client.server.gate.admit(self):
+            self._closed = True
+            self.client.reply.value(refusal)
+            transport.write(self.client.reply.take())
+            transport.close()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._closed = self.client.closing = True
         self.client.unwatch()
-        del self.client.server.connections[self.client.id]
+        self.client.server.connections.pop(self.client.id, None)
         self._write = self.transport = None  # type: ignore[assignment]
 
     def get_buffer(self, size_hint: int) -> bytearray:
         return _inbox
 
     def buffer_updated(self, size: Py_ssize_t) -> None:
+        if self._closed:  # TLS still delivers what it has decrypted
+            return
         self.client.stats.bytes_in += size
         self.client.parser.lend(cast(p_uchar, _inbox), size)
         self._serve(size == len(_inbox))
 
     def eof_received(self) -> bool:
         self._input_ended = True
+        if self._closed:
+            return False
         self._serve(False)
-        return True  # the last replies may be still to come
+        if self.transport.can_write_eof():
+            return True  # the last replies may be still to come
+        self._send()  # TLS cannot stay half open
+        return False
 
     def pause_writing(self) -> None:
         self._backed_up = True
@@ -99,10 +111,29 @@ class Connection:
         self._backed_up = False
         self._schedule_turn()
 
+    def set_role(self, role: str) -> None:
+        self.client.role = role
+        self.apply_limits()
+
+    def apply_limits(self) -> None:
+        self._request_limit = self.client.server.settings.client_query_buffer_limit
+        self.client.reply.limit = self.output_limit().hard or LARGEST_REPLY
+
+    def output_limit(self) -> OutputLimit:
+        limits = self.client.server.settings.client_output_buffer_limit
+        return limits.get(self.client.role) or limits["normal"]
+
+    def unsent(self) -> int:
+        return self.client.reply.size + self.transport.get_write_buffer_size()
+
+    def is_kept_waiting(self) -> bool:
+        """Say whether the client's silence is the server's doing."""
+        return self._held
+
     def _serve(self, busy: bint) -> None:
         """Take a turn. `busy` says that the socket probably holds more, which must wait for the next one."""
         client: Client = self.client
-        reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up else REPLY_BATCH
+        reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up and client.parser.trusted else REPLY_BATCH
         try:
             self._done = self._dispatcher.run(client, reply_limit)
         except ProtocolError as error:
@@ -114,15 +145,19 @@ class Connection:
             client.closing = True
         unread: Py_ssize_t = client.parser.unread()
         queued: Py_ssize_t = 0 if client.transaction is None else client.transaction.requests.size
-        if client.reply.overflowed or unread + queued > BUFFER_LIMIT:
-            log.warning("Closing client %d: its requests or replies outgrew their buffer", client.id)
-            self.abort()
+        if unread + queued > self._request_limit:
+            client.stats.query_overflows += 1
+            self.drop("its requests outgrew client-query-buffer-limit")
+        elif client.reply.overflowed:
+            self.drop_for_output()
+        if self._closed:
             return
         self._outbox.add(self)
         if client.closing:
             self._read(False)
         elif not self._done and (self._backed_up or self._held) and client.reply.size >= reply_limit:
-            self._read(unread < REQUEST_BACKLOG)  # the next turn comes when the replies can leave
+            # The next turn comes when the replies can leave.
+            self._read(client.parser.trusted and unread < min(REQUEST_BACKLOG, self._request_limit // 2))
         elif busy or not self._done:
             self._read(False)
             self._schedule_turn()
@@ -151,10 +186,19 @@ class Connection:
             else:
                 self.transport.pause_reading()
 
+    def drop_for_output(self) -> None:
+        self.client.stats.output_overflows += 1
+        self.drop("its unsent replies outgrew client-output-buffer-limit")
+
+    def drop(self, reason: str) -> None:
+        log.warning("Closing client %d: %s", self.client.id, reason)
+        self.abort()
+
     def abort(self) -> None:
         """Hang up now, dropping any replies."""
         if not self._closed:
             self._closed = self.client.closing = True
+            del self.client.server.connections[self.client.id]
             self.transport.abort()
 
     def _release(self) -> None:

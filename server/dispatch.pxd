@@ -1,5 +1,6 @@
 cimport cython
 
+cimport hll.kernel.memory as memory
 from protocol.parser cimport Parser
 from protocol.types cimport Slice
 from server.client cimport Client, Transaction
@@ -9,15 +10,18 @@ from server.command cimport Command
 @cython.final
 cdef class Dispatcher:
     cdef readonly dict write_refusals
+    cdef public long long slow_nanoseconds
+    cdef public Py_ssize_t memory_limit
     cdef list _commands
     cdef long long _turn_ends
-    cdef bint _turn_over
+    cdef bint _turn_over, _executing
 
     cpdef bint run(self, Client client, Py_ssize_t reply_limit) except -1
     cpdef int execute(self, Client client, Transaction transaction) except -1
 
     cdef _handle(self, Client client, Parser parser)
     cdef Command _resolve(self, Client client)
+    cdef _make_room(self, Client client, Command command)
     cdef Command _look_up(self, Slice name)
     cdef _queue(self, Client client, Command command, Slice request)
     cdef int _call(self, Client client, Command command, Py_ssize_t size) except -1

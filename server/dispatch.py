@@ -9,6 +9,7 @@ import cython
 from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar, uchar
 
 from hll.errors import CorruptSketchError, NotASketchError
+from hll.kernel import memory
 from protocol.parser import Parser
 from protocol.values import ReplyError
 from server import errors
@@ -28,6 +29,10 @@ TURN_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # how long one cl
 # stands for the rest.
 SAMPLING = declare(cython.const[Py_ssize_t], 32)
 SMALL_REQUEST = declare(cython.const[Py_ssize_t], 128)
+SMALL_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # a slow log that wants less has every command timed
+
+# A web page can make a browser post commands to this port. One of these words then comes before them.
+HTTP_WORDS = (b"post", b"host:")
 
 
 class Dispatcher:
@@ -36,6 +41,9 @@ class Dispatcher:
         self.write_refusals: dict[str, str] = {}  # the errors that writes get for now, by who asked for that
         self._turn_ends: longlong = 0
         self._turn_over: bint = False
+        self._executing: bint = False
+        self.slow_nanoseconds: longlong = 1 << 62  # a command that takes this long is shown to the slow log
+        self.memory_limit: Py_ssize_t = 0
         command: Command
         for command in commands:
             at: Py_ssize_t = _place(Slice(cast(p_uchar, command.spelling), len(command.spelling)))
@@ -52,6 +60,7 @@ class Dispatcher:
         self._turn_ends, self._turn_over = 0, False
         client.clock.tick()
         client.clock.replaying = client.replaying
+        client.last_active = client.clock.now
         try:
             while not (
                 self._turn_over or client.closing or client.reply.overflowed or client.reply.size >= reply_limit
@@ -71,10 +80,12 @@ class Dispatcher:
         args, argc = client.args, client.argc
         client.reply.array(transaction.length)
         client.journal.open_transaction()
+        self._executing = True
         try:
             while parser.advance():
                 self._handle(client, parser)
         finally:
+            self._executing = False
             client.journal.close_transaction()
             client.command, client.args, client.argc = calling, args, argc
             if transaction.writes:
@@ -97,6 +108,8 @@ class Dispatcher:
         command: Command | None = self._look_up(client.args[0])
         client.command = command
         if command is None:
+            if client.args[0].size <= 5 and client.argument(0).lower() in HTTP_WORDS and not client.replaying:
+                client.server.connections[client.id].drop("it sent an HTTP request, as a hostile web page would")
             raise errors.unknown_command(*client.arguments(0))
         if command.subcommands and client.argc > 1:
             container: str = command.name
@@ -105,9 +118,24 @@ class Dispatcher:
                 raise errors.unknown_subcommand(container, client.argument(1))
         if client.argc != command.arity and not 0 < -command.arity <= client.argc:
             raise errors.wrong_arity(command.name)
+        if not client.parser.trusted and "no_auth" not in command.flags:
+            raise ReplyError("NOAUTH Authentication required.")
         if self.write_refusals and _writes(client, command) and not client.replaying:
             raise ReplyError(next(iter(self.write_refusals.values())))
+        if self.memory_limit and memory.used() > self.memory_limit:
+            self._make_room(client, command)
         return command
+
+    def _make_room(self, client: Client, command: Command) -> None:
+        """Evict for a command that may take more memory, or refuse it. A transaction is judged once, as a whole."""
+        if client.replaying or self._executing:
+            return
+        transaction: Transaction | None = client.transaction
+        grows: bint = "denyoom" in command.flags
+        if transaction is not None and command.name == "exec":
+            grows = transaction.grows
+        if grows and not client.server.evictor.make_room():
+            raise ReplyError("OOM command not allowed when used memory > 'maxmemory'.")
 
     def _look_up(self, name: Slice) -> Command | None:
         at: Py_ssize_t = _place(name)
@@ -126,11 +154,13 @@ class Dispatcher:
             return
         transaction.length += 1
         transaction.writes |= command.writes
+        transaction.grows = transaction.grows or (command.writes and "denyoom" in command.flags)
         client.reply.append(cast(p_uchar, b"+QUEUED\r\n"), 9)
 
     def _call(self, client: Client, command: Command, size: Py_ssize_t) -> None:
         weight: Py_ssize_t = 1
-        if command.in_kernel and size <= SMALL_REQUEST and client.argc <= 3:
+        small: bint = command.in_kernel and size <= SMALL_REQUEST and client.argc <= 3
+        if small and self.slow_nanoseconds >= SMALL_NANOSECONDS:
             weight = 0 if command.calls % SAMPLING != SAMPLING - 1 else SAMPLING
         started: longlong = nanoseconds() if weight else 0
         try:
@@ -150,6 +180,8 @@ class Dispatcher:
         if weight:
             ended: longlong = nanoseconds()
             command.nanoseconds += weight * (ended - started)
+            if ended - started >= self.slow_nanoseconds and not client.replaying:
+                client.server.slowlog.note(client, ended - started)
             self._turn_ends = self._turn_ends or started + TURN_NANOSECONDS
             self._turn_over = ended > self._turn_ends
 

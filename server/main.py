@@ -14,6 +14,7 @@ from server.config.directives import ConfigError
 from server.config.settings import Settings
 from server.connection import Connection
 from server.network.listeners import Listeners
+from server.network.patrol import Patrol
 from server.process import Process, StartError
 from server.state import Server
 from server.version import VERSION
@@ -43,15 +44,25 @@ async def serve(settings: Settings, process: Process) -> Server:
         loop.add_signal_handler(signal_number, server.stopping.set)
     listeners = Listeners(settings)
     await listeners.open(lambda: Connection(server))
+    if settings.metrics_port:
+        from server.monitoring import metrics  # its library is slow to load
+
+        await metrics.listen(server)
     gc.freeze()  # what start-up made is here to stay, and need not be walked again
-    tidying = asyncio.create_task(server.keyspace.tidy_forever())
+    chores = [
+        asyncio.create_task(server.keyspace.tidy_forever()),
+        asyncio.create_task(server.evictor.evict_forever()),
+        asyncio.create_task(server.gauges.sample_forever()),
+        asyncio.create_task(Patrol(server).walk_forever()),
+    ]
     log.info("hll-server %s is ready to accept connections on %s", VERSION, ", ".join(listeners.places))
     process.ready()
 
     await server.stopping.wait()
     process.stopping()
     listeners.close()
-    tidying.cancel()
+    for chore in chores:
+        chore.cancel()
     for connection in list(server.connections.values()):
         connection.abort()
     process.stopped()

@@ -9,6 +9,7 @@ class Stats:
 
     def reset(self) -> None:
         self.connections = self.commands = self.bytes_in = self.bytes_out = 0
-        self.hits = self.misses = self.expired = 0
+        self.hits = self.misses = self.expired = self.evicted = 0
         self.adds = self.counts = self.merges = 0  # elements added, PFCOUNTs and PFMERGEs
+        self.rejected_connections = self.failed_auths = self.query_overflows = self.output_overflows = 0
         self.errors: Counter[str] = Counter()  # by code, such as WRONGTYPE

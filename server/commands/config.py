@@ -18,8 +18,11 @@ def config_get(client: Client, *wanted: bytes) -> Value:
     """Return the settings whose names match any of the patterns."""
     matchers = [patterns.matcher(pattern.lower()) for pattern in wanted]
     names = [name for name in TABLE if any(matches(name.encode()) for matches in matchers)]
-    names += [name for name in map(to_text, wanted) if canonical(name) in TABLE.keys() - {name.lower()}]
-    return {name: client.server.settings.show(canonical(name)) for name in names}
+    # A name that is asked for in full comes back as it was spelled.
+    spellings = {name: name for name in names} | {
+        name.lower(): name for name in map(to_text, wanted) if canonical(name) in TABLE
+    }
+    return {spelled: client.server.settings.show(canonical(spelled)) for spelled in spellings.values()}
 
 
 @command("CONFIG SET parameter value [parameter value ...]", FLAGS)
@@ -67,6 +70,7 @@ def config_rewrite(client: Client) -> Value:
 def config_resetstat(client: Client) -> Value:
     """Set INFO's counters back to zero."""
     client.stats.reset()
+    client.server.gauges.reset()
     for declared in every_command():
         declared.reset_stats()
     return OK

@@ -31,18 +31,57 @@ def quit_connection(client: Client, *ignored: bytes) -> Value:
     return OK
 
 
-@command("HELLO [protover [SETNAME clientname]]", "noscript loading stale fast no_auth allow_busy")
+@command("AUTH [username] password", "noscript loading stale fast no_auth allow_busy", arity=-2)
+def auth(client: Client, *credentials: bytes) -> Value:
+    """Log in with the password that `requirepass` sets. The only user is `default`."""
+    if len(credentials) > 2:
+        raise ReplyError(errors.SYNTAX)
+    if len(credentials) == 1 and not client.server.settings.requirepass:
+        raise ReplyError(
+            "ERR AUTH <password> called without any password configured for the default user. "
+            "Are you sure your configuration is correct?"
+        )
+    client.server.gate.authenticate(client, *(b"default", *credentials)[-2:])
+    return OK
+
+
+@command("RESET", "noscript loading stale fast no_auth allow_busy", never_queued=True)
+def reset(client: Client) -> Value:
+    """Make this connection as it was when it was new, and log it out."""
+    client.transaction, client.name, client.reply.protocol = None, b"", 2
+    client.unwatch()
+    client.database = client.server.keyspace.databases[0]
+    client.parser.trusted = not client.server.settings.requirepass
+    return Status("RESET")
+
+
+@command(
+    "HELLO [protover [AUTH username password] [SETNAME clientname]]", "noscript loading stale fast no_auth allow_busy"
+)
 def hello(client: Client, *arguments: bytes) -> Value:
-    """Choose RESP2 or RESP3, and describe the server."""
+    """Choose RESP2 or RESP3, log in, and describe the server."""
     protocol, name = client.reply.protocol, client.name
     if arguments:
         protocol = integer(arguments[0], "ERR Protocol version is not an integer or out of range")
         if protocol not in (2, 3):
             raise ReplyError("NOPROTO unsupported protocol version")
-    for at in range(1, len(arguments), 2):
-        if arguments[at].upper() != b"SETNAME" or at + 1 == len(arguments):
-            raise ReplyError(f"ERR Syntax error in HELLO option '{errors.quote(arguments[at])}'")
-        name = _label(arguments[at + 1], "Client names")
+    credentials, at = None, 1
+    while at < len(arguments):
+        option, *values = arguments[at : at + 3]
+        if option.upper() == b"AUTH" and len(values) == 2:
+            credentials, at = values, at + 3
+        elif option.upper() == b"SETNAME" and values:
+            name, at = _label(values[0], "Client names"), at + 2
+        else:
+            raise ReplyError(f"ERR Syntax error in HELLO option '{errors.quote(option)}'")
+    if credentials:
+        client.server.gate.authenticate(client, *credentials)
+    if not client.parser.trusted:
+        raise ReplyError(
+            "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH "
+            "<user> <pass> option can be used to authenticate the client and select the RESP protocol version at the "
+            "same time"
+        )
     client.reply.protocol, client.name = protocol, name
     return {
         "server": "redis",

@@ -6,6 +6,7 @@ from server.commands.registry import command
 from server.monitoring.report import SECTIONS
 
 ONLY_ON_REQUEST = {"commandstats"}
+ACRONYMS = {"cpu", "hll"}
 
 
 @command("INFO [section ...]", "loading stale")
@@ -17,7 +18,7 @@ def info(client: Client, *sections: bytes) -> Value:
     elif "default" in wanted:
         wanted |= SECTIONS.keys() - ONLY_ON_REQUEST
     paragraphs = [
-        f"# {name.capitalize()}\r\n"
+        f"# {name.upper() if name in ACRONYMS else name.capitalize()}\r\n"
         + "".join(f"{field}:{value}\r\n" for field, value in section(client.server).items())
         for name, section in SECTIONS.items()
         if name in wanted

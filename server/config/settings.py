@@ -5,7 +5,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from server.config.kinds import FILE, FOLDER, PERMISSIONS, PORT, SWITCH, TEXT, WORDS, Kind, choice, integer, size
+from server.config.kinds import (
+    FILE,
+    FOLDER,
+    OUTPUT_LIMITS,
+    PERMISSIONS,
+    PORT,
+    SWITCH,
+    TEXT,
+    WORDS,
+    Kind,
+    choice,
+    integer,
+    size,
+)
 
 T = TypeVar("T")
 
@@ -54,6 +67,10 @@ class Settings:
     )
     tcp_backlog = Setting(integer(), "511", "How many connections may wait to be accepted.", mutable=False)
 
+    # Access
+    requirepass = Setting(TEXT, "", "The password that clients must give with AUTH.", secret=True)
+    protected_mode = Setting(SWITCH, "yes", "Whether to turn away other hosts for as long as there is no password.")
+
     # TLS
     tls_port = Setting(PORT, "0", "The port to listen on with TLS, or 0 for none.", mutable=False)
     tls_cert_file = Setting(FILE, "", "The server's certificate chain, in PEM.", mutable=False)
@@ -76,6 +93,37 @@ class Settings:
     pidfile = Setting(FILE, "", "A file that holds the process id while the server runs.", mutable=False)
     logfile = Setting(FILE, "", "The file to log to, in place of standard output.", mutable=False)
     loglevel = Setting(choice("debug", "verbose", "notice", "warning", "nothing"), "notice", "How much to log.")
+
+    # Limits
+    maxclients = Setting(integer(1, 2**32 - 1), "10000", "How many clients may be connected at once.")
+    timeout = Setting(integer(), "0", "The seconds after which an idle client is dropped, or 0 for never.")
+    tcp_keepalive = Setting(integer(), "300", "The seconds of silence after which TCP probes a client, or 0 for never.")
+    client_query_buffer_limit = Setting(
+        size(1 << 20), "1gb", "How much a client may have in unfinished or queued requests before it is dropped."
+    )
+    client_output_buffer_limit = Setting(
+        OUTPUT_LIMITS,
+        "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
+        "Drop a client whose unsent replies pass HARD, or stay above SOFT for SECONDS. 0 is no limit.",
+    )
+    maxmemory = Setting(size(), "0", "How much the keys and their tables may hold, or 0 for no limit.")
+    maxmemory_policy = Setting(
+        choice("volatile-lru", "volatile-ttl", "allkeys-lru", "noeviction"),
+        "noeviction",
+        "Which keys to delete to stay within `maxmemory`.",
+    )
+    maxmemory_samples = Setting(integer(1, 64), "16", "Among how many keys an LRU policy looks for the idlest.")
+
+    # Monitoring
+    slowlog_log_slower_than = Setting(
+        integer(-1, 2**63 - 1), "10000", "The microseconds from which a command is slow, or -1 for no slow log."
+    )
+    slowlog_max_len = Setting(integer(0, 2**63 - 1), "128", "How many commands the slow log keeps.")
+    latency_monitor_threshold = Setting(
+        integer(0, 2**63 - 1), "0", "The milliseconds from which LATENCY notes a command, or 0 for never."
+    )
+    metrics_port = Setting(PORT, "0", "The port on which Prometheus can read /metrics, or 0 for none.", mutable=False)
+    metrics_bind = Setting(WORDS, "127.0.0.1", "The addresses for metrics, which need no password.", mutable=False)
 
     # Data
     databases = Setting(integer(1, 1024), "16", "How many databases SELECT can choose from.", mutable=False)

@@ -49,6 +49,12 @@ class Deadlines:
         if self._capacity > 4 * (self.size + SMALLEST_CAPACITY):
             self._reallocate(self._capacity // 2)
 
+    def mean(self) -> float:
+        """Estimate the mean deadline from places all over the heap, which must not be empty."""
+        step: Py_ssize_t = self.size // 64 + 1
+        sample = [self.timers[at].deadline for at in range(1 + step // 2, self.size + 1, step)]
+        return sum(sample) / len(sample)
+
     def _settle(self, timer: Timer, slot: Slot, at: Py_ssize_t) -> None:
         """Put a timer in the vacant place `at`, or as far up or down from there as it belongs."""
         while at > 1:

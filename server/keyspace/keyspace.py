@@ -20,7 +20,7 @@ class Keyspace:
     def __init__(self, databases: int, clock: Clock, journal: Journal, stats: Stats) -> None:
         self._clock, self._journal, self._stats = clock, journal, stats
         self.databases = [self.new_database(number) for number in range(databases)]
-        self._discarded: list[Table] = []
+        self.discarded: list[Table] = []  # flushed, and still to be freed
 
     def new_database(self, number: int) -> Database:
         return Database(number, self._clock, self._journal, self._stats)
@@ -34,7 +34,12 @@ class Keyspace:
         old = self.new_database(database.number)
         database.swap(old)
         if lazily and len(old):
-            self._discarded.append(old.table)
+            self.discarded.append(old.table)
+
+    def free_discarded(self) -> None:
+        """Free a few of the keys that were flushed, if there are any."""
+        if self.discarded and not self.discarded[-1].drain(KEYS_PER_STEP):
+            self.discarded.pop()
 
     async def tidy_forever(self) -> NoReturn:
         while True:
@@ -49,7 +54,6 @@ class Keyspace:
 
     def _tidy(self) -> Iterator[None]:
         """Free expired and flushed keys, yielding after each small step."""
-        while any([database.expire_due(KEYS_PER_STEP) for database in self.databases]) or self._discarded:  # noqa: C419
-            if self._discarded and not self._discarded[-1].drain(KEYS_PER_STEP):
-                self._discarded.pop()
+        while any([database.expire_due(KEYS_PER_STEP) for database in self.databases]) or self.discarded:  # noqa: C419
+            self.free_discarded()
             yield

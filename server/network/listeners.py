@@ -5,6 +5,7 @@ import errno
 import logging
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 WILDCARDS = {"*": "0.0.0.0", "::*": "::"}
 ABSENT = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
 TLS_HANDSHAKE_SECONDS = 10
+LONGEST_KEEPALIVE = 32767  # the seconds that Linux accepts
 
 
 class Listeners:
@@ -34,6 +36,7 @@ class Listeners:
                 self._servers.append(
                     await loop.create_server(new_connection, sock=bound, backlog=settings.tcp_backlog, **options)
                 )
+        settings.follow("tcp-keepalive", self._keep_alive)
         if settings.unixsocket:
             bound = self._bind_unix()
             self.places.append(bound.getsockname())
@@ -48,6 +51,16 @@ class Listeners:
             server.close()
         if self._settings.unixsocket:
             (self._settings.dir / self._settings.unixsocket).unlink(missing_ok=True)
+
+    def _keep_alive(self, seconds: int) -> None:
+        """New connections inherit this from the socket that accepts them."""
+        seconds = min(seconds, LONGEST_KEEPALIVE)
+        for listening in (each for server in self._servers for each in server.sockets if each.family != socket.AF_UNIX):
+            listening.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, seconds > 0)
+            if seconds and sys.platform == "linux":
+                listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, seconds)
+                listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, max(seconds // 3, 1))
+                listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPCNT, 3)
 
     def _tls_options(self) -> dict[str, Any]:
         if not self._settings.tls_port:

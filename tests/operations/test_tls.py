@@ -1,0 +1,135 @@
+"""TLS, with certificates that openssl makes for the occasion."""
+
+import socket
+import ssl
+import subprocess
+
+import pytest
+
+from tests.support.client import Client, encode
+from tests.support.servers import free_port, tool, wait_until
+
+
+@pytest.fixture(scope="module")
+def pems(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pems")
+
+    def make(name, options=""):
+        command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN={name} -out {name}.crt"
+        subprocess.run(f"{command} -keyout {name}.key {options}".split(), cwd=folder, check=True, capture_output=True)
+
+    make("ca", "-nodes")
+    make("stranger", "-nodes")
+    make("client", "-nodes -CA ca.crt -CAkey ca.key")
+    make("server", "-passout pass:sesame -CA ca.crt -CAkey ca.key")
+    return folder
+
+
+@pytest.fixture
+def tls_port():
+    return free_port()
+
+
+@pytest.fixture
+def start_tls(start, pems, tls_port):
+    def start_tls(*options, **keywords):
+        return start(
+            *("--tls-port", tls_port, "--tls-ca-cert-file", pems / "ca.crt", "--tls-key-file-pass", "sesame"),
+            *("--tls-cert-file", pems / "server.crt", "--tls-key-file", pems / "server.key", *options),
+            **keywords,
+        )
+
+    return start_tls
+
+
+@pytest.fixture
+def connect(pems, tls_port):
+    clients = []
+
+    def connect(identity="client", newest=ssl.TLSVersion.TLSv1_3):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.maximum_version = newest
+        context.load_verify_locations(pems / "ca.crt")
+        if identity:
+            context.load_cert_chain(pems / f"{identity}.crt", pems / f"{identity}.key")
+        plain = socket.create_connection(("127.0.0.1", tls_port))
+        clients.append(Client(context.wrap_socket(plain, server_hostname="server")))
+        return clients[-1]
+
+    yield connect
+    for client in clients:
+        client.close()
+
+
+def test_large_pipelines_in_both_directions(start_tls, connect):
+    server = start_tls()
+    one, other = connect(), connect()
+    value = bytes(range(256)) * 8000
+    assert one("SET", "large", value) == "OK"
+    one.send(encode(("GET", "large")) * 20)
+    assert other.pipeline(("PFADD", "key", number) for number in range(50_000))[0] == 1
+    assert all(one.read().value == value for _ in range(20))
+    assert other("CLIENT", "LIST").count(b"\n") == 2
+    assert one("QUIT") == "OK"
+    assert one.read_until_closed() == b""
+    other.socket.unwrap()
+    watcher = server.connect()
+    wait_until(lambda: watcher.info()["connected_clients"] == "1")
+    assert "WARNING" not in server.log
+    assert "ERROR" not in server.log
+
+
+@pytest.mark.parametrize(
+    ("mode", "identity", "admitted"),
+    [("yes", None, False), ("yes", "stranger", False), ("optional", None, True), ("no", None, True)],
+)
+def test_client_certificates(start_tls, connect, mode, identity, admitted):
+    start_tls("--tls-auth-clients", mode)
+    if admitted:
+        assert connect(identity)("PING") == "PONG"
+    else:
+        with pytest.raises((ssl.SSLError, ConnectionError)):
+            connect(identity)("PING")
+    assert connect()("PING") == "PONG"
+
+
+def test_versions_can_be_narrowed(start_tls, connect):
+    start_tls("--tls-protocols", "TLSv1.3")
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        connect(newest=ssl.TLSVersion.TLSv1_2)
+
+
+def test_plain_text_gets_no_answer(start_tls, tls_port):
+    start_tls()
+    with Client.connect(tls_port) as client:
+        client.send(b"PING\r\n")
+        assert b"PONG" not in client.read_until_closed()
+
+
+def test_a_client_too_many_is_told(start_tls, connect):
+    server = start_tls()
+    first = connect()
+    first("CONFIG", "SET", "maxclients", 1)
+    assert connect()("PING") == "ERR max number of clients reached"
+    assert first("PING") == "PONG"
+    assert "ERROR" not in server.log
+
+
+def test_redis_cli(start_tls, pems, tls_port):
+    start_tls()
+    options = f"-p {tls_port} --tls --cacert ca.crt --cert client.crt --key client.key PFADD key a"
+    assert subprocess.check_output([tool("redis-8", "cli"), *options.split()], cwd=pems) == b"1\n"
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "complaint"),
+    [
+        ("--tls-key-file-pass", "wrong", "server.key"),
+        ("--tls-cert-file", "absent.crt", "absent.crt"),
+        ("--tls-ca-cert-file", "", "tls-ca-cert-dir is needed"),
+        ("--tls-protocols", "TLSv1", "only TLSv1.2 and TLSv1.3"),
+        ("--tls-ciphers", "nonsense", "nonsense"),
+    ],
+)
+def test_a_bad_set_up_stops_the_start(start_tls, refusal, option, value, complaint):
+    assert complaint in refusal(start_tls(option, value, wait=False))
