@@ -29,14 +29,13 @@ def invalid_expire_time(name: str) -> ReplyError:
 
 
 def unknown_command(name: bytes, *arguments: bytes) -> ReplyError:
-    if quote(name).lower() in GROUP_OF:
-        return ReplyError(f"ERR unknown command '{quote(name)}': Redis has it, but hll-server does not")
     shown = ""
     for argument in arguments:
         if len(shown) >= LONGEST_QUOTE:
             break
         shown += f"'{quote(argument, LONGEST_QUOTE - len(shown))}' "
-    return ReplyError(f"ERR unknown command '{quote(name)}', with args beginning with: {shown}")
+    note = "(Redis has this command, but hll-server does not)" if to_text(name).lower() in GROUP_OF else ""
+    return ReplyError(f"ERR unknown command '{quote(name)}', with args beginning with: {shown}{note}")
 
 
 def unknown_subcommand(container: str, name: bytes) -> ReplyError:

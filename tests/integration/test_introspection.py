@@ -24,19 +24,6 @@ def test_hello_switches_the_protocol_both_ways(both):
         assert [reply.raw for reply in both.ask("GET", "missing")] == [null, null]
 
 
-def test_commands_have_the_arity_and_key_positions_of_redis(both):
-    def shape(entry):
-        name, arity, _flags, first_key, last_key, step, *_ = entry
-        return name, arity, first_key, last_key, step
-
-    ours, peer = ({entry[0]: shape(entry) for entry in reply.value} for reply in both.ask("COMMAND"))
-    shared = ours.keys() & peer.keys()
-    assert {b"pfadd", b"pfcount", b"pfmerge", b"rename", b"expire"} <= shared
-    assert {name: ours[name] for name in shared} == {name: peer[name] for name in shared}
-    assert both.ours("COMMAND", "COUNT") == len(ours)
-    assert both("COMMAND", "INFO", "nonsense") == [None]
-
-
 def test_resetstat_clears_the_counters(client):
     client.pipeline([["PING"]] * 100)
     assert int(client.info("stats")["total_commands_processed"]) >= 100
@@ -53,3 +40,14 @@ def test_memory_usage_follows_the_size_of_a_sketch(client):
 
 def test_the_self_test_passes(client):
     assert client("PFSELFTEST") == "OK"
+
+
+def test_command_count_and_list_agree_with_the_table(client):
+    table = client("COMMAND")
+    assert client("COMMAND", "COUNT") == len(table)
+    assert client("COMMAND", "LIST") == [entry[0] for top in table for entry in [top, *top[9]]]
+
+
+def test_time(both):
+    ours, peer = (int(reply.value[0]) + int(reply.value[1]) / 1e6 for reply in both.ask("TIME"))
+    assert abs(ours - peer) < 600

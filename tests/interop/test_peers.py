@@ -9,7 +9,7 @@ from tests.integration.test_sketch_bytes import (  # noqa: F401
 )
 from tests.support.servers import PEERS
 
-del test_transactions_do_not_nest  # noqa: F821 (Valkey words this refusal its own way, and we follow Redis)
+del test_where_valkey_differs_from_redis  # noqa: F821
 
 
 @pytest.fixture(params=PEERS)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Prints docs/commands.md, from the declarations. `make docs` runs it."""
 
 from collections import defaultdict
@@ -22,7 +21,7 @@ print("""# Commands
 
 <!-- Generated from the declarations in server/commands/ by `make docs`. -->
 
-A command that Redis also has takes the same arguments and gives the same replies, in RESP2 and RESP3.
+The commands that Redis also has are tested beside it, in RESP2 and RESP3.
 `redis-cli` shows this reference too: try `help pfadd` or `help @string`.""")
 
 for group, title in TITLES.items():
@@ -39,7 +38,7 @@ for name, group in GROUP_OF.items():
 print("""
 ## Redis's commands that are absent
 
-These answer `ERR unknown command 'NAME': Redis has it, but hll-server does not`.
+Their error starts with `ERR unknown command`, and says that Redis has the command but this server does not.
 
 | Group | Absent |
 |---|---|""")

@@ -1,0 +1,120 @@
+"""Whatever command we share with Redis, now or later, is declared as Redis declares it and is compared with it."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from server.command import Command
+from server.syntax import Argument, parse
+from tests.support.samples import TEMPLATES
+from tests.support.scripts import ELSEWHERE, SCRIPTS, SHAPES, UNLIKE_VALKEY, fill
+from tests.support.servers import ROOT
+
+
+@pytest.fixture
+def peer(start):
+    return start(kind="redis-8")
+
+
+def table(server):
+    """COMMAND's entries by name, with the subcommands."""
+    entries = server.connect(3)("COMMAND")
+    return {entry[0].decode().lower(): entry for entry in [*entries, *(sub for entry in entries for sub in entry[9])]}
+
+
+@pytest.fixture
+def shared(server, peer):
+    ours, theirs = table(server), table(peer)
+    assert {"pfadd", "config|get"} <= ours.keys() & theirs.keys()
+    return {name: (ours[name], theirs[name]) for name in ours if name in theirs}
+
+
+def test_every_shared_command_is_compared(shared):
+    lines = [shlex.split(line) for script in [*SCRIPTS.values(), UNLIKE_VALKEY, SHAPES] for line in script.split(";")]
+    compared = {"|".join(words[:length]).lower() for words in [*lines, *TEMPLATES] for length in (1, 2)}
+    for path, names in ELSEWHERE.items():
+        for name in names.split(", "):
+            assert re.search(r"\W+".join(name.split()), (ROOT / path).read_text()), f"{path} does not use {name}"
+            compared |= {name.lower().replace(" ", "|"), name.lower().split()[0]}
+    missing = [name for name in shared if name not in compared and not name.endswith("|help")]
+    assert not missing, "add these to tests/support/scripts.py"
+
+
+def test_arity_flags_and_key_positions(shared):
+    def declaration(entry):
+        _name, arity, flags, *key_positions = entry[:6]
+        return arity, sorted(flags), key_positions
+
+    ours, theirs = ({name: declaration(pair[side]) for name, pair in shared.items()} for side in (0, 1))
+    assert ours == theirs
+
+
+def test_wrong_numbers_of_arguments(both, shared):
+    for name, (_, (_, arity, *_)) in shared.items():
+        words = name.split("|")
+        for count in [*range(len(words), abs(arity)), *([arity + 1] if arity > 0 else [])]:
+            assert "wrong number of arguments" in both(*words, *["1"] * (count - len(words)))
+
+
+def test_replies_that_describe_the_server_have_the_shape_of_redis(both, shared):
+    fill(both)
+    helps = [name.split("|") for name in shared if name.endswith("|help")]
+    for command in [*map(shlex.split, SHAPES.split(";")), *helps]:
+        ours, theirs = both.ask(*command)
+        both.check(ours.raw[:1] == theirs.raw[:1] != b"-", ours.raw, theirs.raw)
+
+
+def test_groups(server, peer, shared):
+    ours, theirs = (each.connect(3)("COMMAND", "DOCS", *shared) for each in (server, peer))
+    assert {name: ours[name][b"group"] for name in ours} == {name: theirs[name][b"group"] for name in theirs}
+
+
+def test_a_command_that_only_redis_has_is_refused_as_such(server, peer, client):
+    absent = {name for name in table(peer).keys() - table(server).keys() if "|" not in name}
+    assert {"hset", "eval"} <= absent
+    for name in absent:
+        assert client(name, "key") == (
+            f"ERR unknown command '{name}', with args beginning with: 'key' "
+            "(Redis has this command, but hll-server does not)"
+        )
+
+
+def test_the_command_reference_is_current():
+    generated = subprocess.check_output([sys.executable, "scripts/list_commands.py"], cwd=ROOT, text=True)
+    assert (ROOT / "docs/commands.md").read_text() == generated, "run make docs"
+
+
+def test_every_command_has_a_summary(server):
+    docs = server.connect(3)("COMMAND", "DOCS", *table(server))
+    assert [name for name in docs if not docs[name][b"summary"].endswith(b".")] == []
+
+
+@pytest.mark.parametrize(
+    ("syntax", "request_", "keys"),
+    [
+        ("X numkeys key [key ...] [LIMIT limit]", "X 2 a b LIMIT 1", "a b"),
+        ("X destkey numkeys key [key ...]", "X d 1 a", "d a"),
+        ("X numkeys key [key ...]", "X 3 a b", ""),
+        ("X numkeys key [key ...]", "X -1 a b", ""),
+        ("X numkeys key [key ...]", "X two a b", ""),
+    ],
+)
+def test_counted_keys(syntax, request_, keys):
+    command = Command(syntax, None, summary="")
+    assert "movablekeys" in command.flags
+    assert command.keys(request_.encode().split()) == keys.encode().split()
+
+
+def test_a_syntax_becomes_a_tree():
+    key, value = Argument("key", "key"), Argument("value", "string")
+    on, off = Argument("on", "pure-token", "ON"), Argument("off", "pure-token", "OFF")
+    switch = Argument("on-off", "oneof", parts=(on, off))
+    assert parse("key [key ...]") == [key._replace(multiple=True)]
+    assert parse("key [value ...]") == [key, value._replace(optional=True, multiple=True)]
+    assert parse("key value [key value ...]") == [Argument("key-value", "block", parts=(key, value), multiple=True)]
+    assert parse("key ON|OFF [ON]") == parse("key <ON|OFF> [ON]") == [key, switch, on._replace(optional=True)]
+    assert parse("[SKIP <ON|OFF>]") == [switch._replace(token="SKIP", optional=True)]
+    assert parse("[COUNT count]") == [Argument("count", "integer", "COUNT", optional=True)]
