@@ -1,6 +1,25 @@
-"""Sketches that count distinct things. This package knows no sockets and no keys."""
+"""Sketches that count distinct things. This package knows no sockets and no keys. docs/library.md is its manual."""
 
-from hll.errors import CorruptSketchError, NotASketchError, SketchError
-from hll.hyperloglog import HyperLogLog
+from hll.columns import hash_of, hashes_of
+from hll.errors import CorruptSketchError, ElementError, IncompatibleSketchError, NotASketchError, SketchError
+from hll.forms import Form
+from hll.overlap import Comparison, Estimate, compare
+from hll.sketches import HyperLogLog, Sketch, UltraLogLog, update_groups
 
-__all__ = ["CorruptSketchError", "HyperLogLog", "NotASketchError", "SketchError"]
+__all__ = [
+    "Comparison",
+    "CorruptSketchError",
+    "ElementError",
+    "Estimate",
+    "Form",
+    "HyperLogLog",
+    "IncompatibleSketchError",
+    "NotASketchError",
+    "Sketch",
+    "SketchError",
+    "UltraLogLog",
+    "compare",
+    "hash_of",
+    "hashes_of",
+    "update_groups",
+]

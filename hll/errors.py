@@ -1,8 +1,8 @@
-"""What can be wrong with the bytes of a sketch."""
+"""What can be wrong with a sketch, or with what is asked of it."""
 
 
 class SketchError(ValueError):
-    """The bytes cannot be used as a sketch."""
+    """The request was refused, and no sketch has changed."""
 
 
 class NotASketchError(SketchError):
@@ -11,3 +11,11 @@ class NotASketchError(SketchError):
 
 class CorruptSketchError(SketchError):
     """The header is a sketch's, but the registers are damaged."""
+
+
+class IncompatibleSketchError(SketchError):
+    """The union or conversion would be wrong, or would lose precision unasked."""
+
+
+class ElementError(SketchError):
+    """The element is not of the type that the sketch's hash takes."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import cython
 from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar, uchar
 
-from hll.errors import CorruptSketchError, NotASketchError
+from hll.errors import CorruptSketchError, NotASketchError, SketchError
 from hll.kernel import memory
 from protocol.parser import Parser
 from protocol.values import ReplyError
@@ -201,6 +201,8 @@ class Dispatcher:
             error = ReplyError(errors.NOT_A_SKETCH)
         elif isinstance(error, CorruptSketchError):
             error = ReplyError(errors.CORRUPT_SKETCH)
+        elif isinstance(error, SketchError):
+            error = ReplyError(f"ERR {error}")
         elif isinstance(error, MemoryError):
             error = ReplyError(errors.OUT_OF_MEMORY)
         elif not isinstance(error, ReplyError):

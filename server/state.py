@@ -38,3 +38,4 @@ class Server:
         self.stopping = asyncio.Event()
         settings.follow("hll-sparse-max-bytes", self.keyspace.set_sparse_max_bytes)
         settings.follow("maxmemory", partial(setattr, self.dispatcher, "memory_limit"))
+        settings.follow("hll-key-rule", self.keyspace.set_key_rules)

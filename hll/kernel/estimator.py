@@ -6,29 +6,33 @@ from cython.cimports.libc.math import INFINITY, llround, sqrt
 from cython.cimports.libc.string import memset
 
 if not cython.compiled:
-    from hll.kernel.types import HISTOGRAM_SLOTS
+    pass
 
 ALPHA = declare(cython.const[double], 0.7213475204444817)  # 1 / (2 ln 2)
 LARGEST_COUNT = declare(cython.const[longlong], 0x7FFFFFFFFFFFFFFF)
 
 
-def tally(registers: p_uchar, count: Py_ssize_t, histogram: p_uint) -> None:
-    """Fill in the histogram of a multiple of eight registers."""
+def tally(registers: p_uchar, count: Py_ssize_t, histogram: p_uint, slots: Py_ssize_t) -> None:
+    """Fill in the histogram of a multiple of eight registers, each of which is below `slots`."""
     # Neighbours often hold one value. Eight partial histograms keep their increments from waiting for each other.
-    partial = declare("unsigned int[8][HISTOGRAM_SLOTS]")
-    memset(partial, 0, cython.sizeof(partial))
+    partial = declare("unsigned int[BYTE_VALUES][8]")
+    memset(partial, 0, slots * cython.sizeof(partial[0]))
     at: Py_ssize_t
     lane: Py_ssize_t
     for at in range(0, count, 8):
         for lane in range(8):
-            partial[lane][registers[at + lane]] += 1
-    for at in range(HISTOGRAM_SLOTS):
+            partial[registers[at + lane]][lane] += 1
+    for at in range(slots):
         histogram[at] = 0
         for lane in range(8):
-            histogram[at] += partial[lane][at]
+            histogram[at] += partial[at][lane]
 
 
 def estimate(histogram: p_uint, precision: Py_ssize_t) -> longlong:
+    return rounded(ertl(histogram, precision))
+
+
+def ertl(histogram: p_uint, precision: Py_ssize_t) -> double:
     registers: double = 1 << precision
     rank: Py_ssize_t = 64 - precision
     z: double = registers * _tau(1 - histogram[rank + 1] / registers)
@@ -38,7 +42,10 @@ def estimate(histogram: p_uint, precision: Py_ssize_t) -> longlong:
         z = (z + histogram[rank]) * 0.5
         rank -= 1
     z += registers * _sigma(histogram[0] / registers)
-    count: double = ALPHA * registers * registers / z
+    return ALPHA * registers * registers / z
+
+
+def rounded(count: double) -> longlong:
     return llround(count) if count < LARGEST_COUNT else LARGEST_COUNT
 
 

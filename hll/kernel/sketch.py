@@ -1,8 +1,9 @@
-"""The one interface to a sketch, whatever its encoding. The value of a sketch's blob is Redis's string, byte for byte:
+"""The one interface to a sketch of any shape. In the default shape, a blob's value is Redis's string, byte for byte:
 
     | H Y L L | encoding | 3 unused | cached count, 8 bytes | registers ... |
 
 The encoding is 0 for dense and 1 for sparse. The count is little-endian, and its top bit marks it as stale.
+Sketches of any other shape are passed on to `extended`.
 
 Bytes from outside go through `classify`, and through `check` before any other function sees them.
 """
@@ -25,10 +26,11 @@ from cython import (
 from cython.cimports.libc.string import memcmp, memcpy
 
 from hll.errors import CorruptSketchError, NotASketchError
-from hll.kernel import blobs, dense, estimator, murmur, sparse, union
+from hll.kernel import blobs, bytewise, dense, estimator, extended, murmur, sparse, union
 
 if not cython.compiled:
     from hll.kernel.types import (
+        BYTEWISE,
         DENSE,
         HEADER_BYTES,
         HISTOGRAM_SLOTS,
@@ -38,8 +40,10 @@ if not cython.compiled:
         PRECISION,
         REGISTERS,
         SPARSE,
+        TOKENS,
         UNCHECKED,
         Blob,
+        Shape,
         trailing_zeros,
     )
 
@@ -48,13 +52,17 @@ COUNT_AT = declare(cython.const[Py_ssize_t], 8)
 STALE_AT = declare(cython.const[Py_ssize_t], 15)
 STALE = declare(cython.const[Py_ssize_t], 0x80)
 
+ENCODINGS = ("plain", "sparse", "dense", "tokens", "registers")  # the names of the forms of a blob
+
 _promotions = declare(longlong, 0)
 _histogram = declare("unsigned int[HISTOGRAM_SLOTS]")
 _runs = declare("unsigned char[REGISTERS]")
 
 
-def create(name: p_uchar, name_size: Py_ssize_t) -> Blob:
-    """Return an empty sketch: a stale count of zero, and one run of empty registers."""
+def create(name: p_uchar, name_size: Py_ssize_t, shape: Shape) -> Blob:
+    """Return an empty sketch. Redis's has a stale count of zero, and one run of empty registers."""
+    if not extended.is_redis(shape):
+        return extended.create(name, name_size, shape)
     blob: Blob = blobs.allocate(name, name_size, HEADER_BYTES + 2, SPARSE)
     memcpy(blobs.value(blob), b"HYLL\1\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff", HEADER_BYTES + 2)
     return blob
@@ -69,6 +77,8 @@ def classify(blob: Blob) -> None:
             form = SPARSE | UNCHECKED
         elif value[ENCODING_AT] == 0 and blob.size == HEADER_BYTES + PACKED_BYTES:
             form = DENSE | UNCHECKED
+    else:
+        form = extended.form_of(blob)
     if form != blob.form:
         blobs.set_form(blob, form)
 
@@ -78,9 +88,10 @@ def check(blob: Blob) -> None:
     if blob.form == PLAIN:
         raise NotASketchError("these bytes are not a sketch")
     if blob.form & UNCHECKED:
-        if not _tally(blob, _histogram):
+        is_redis: bint = blob.form & ~UNCHECKED <= DENSE
+        if not (_tally(blob, _histogram) if is_redis else extended.is_sound(blob)):
             raise CorruptSketchError("the sketch's registers are damaged")
-        if _cached_count(blob) >= 0:
+        if is_redis and _cached_count(blob) >= 0:
             _cache_count(blob, estimator.estimate(_histogram, PRECISION))
         blobs.set_form(blob, blob.form & ~UNCHECKED)
 
@@ -88,7 +99,13 @@ def check(blob: Blob) -> None:
 def add(
     owner: pointer[Blob], hashes: p_ulonglong, count: Py_ssize_t, max_bytes: Py_ssize_t, risen: pointer[Py_ssize_t]
 ) -> None:
-    """Add hashes. Those that raise a register move to the front, and `risen` counts them even if memory runs out."""
+    """Add hashes. Those that raise a register move to the front, and `risen` counts them even if memory runs out.
+
+    In a sketch that is not Redis's, what moves is a stand-in hash: one that tells no more than the sketch keeps.
+    """
+    if owner[0].form > DENSE:
+        extended.add(owner, hashes, count, risen)
+        return
     at: Py_ssize_t = 0
     while at < count and owner[0].form == SPARSE:
         rose: Py_ssize_t = sparse.raise_register(owner, hashes[at] & (REGISTERS - 1), _rank(hashes[at]), max_bytes)
@@ -114,12 +131,13 @@ def add(
 
 def stand_in(hashed: ulonglong) -> ulonglong:
     """Return an 8-byte element with this hash's register and rank, which tells nothing else about the hash."""
-    rest: ulonglong = hashed >> PRECISION
-    return murmur.invert((rest & (~rest + 1)) << PRECISION | hashed & (REGISTERS - 1))
+    return murmur.invert(bytewise.stand_in(hashed, PRECISION))
 
 
 def count(owner: pointer[Blob]) -> Py_ssize_t:
     """Return the count, and cache it. A dense sketch keeps its histogram from now on, to count again in O(1)."""
+    if owner[0].form > DENSE:
+        return extended.count(owner)
     estimate: longlong = _cached_count(owner[0])
     if estimate >= 0:
         return estimate
@@ -136,20 +154,57 @@ def count(owner: pointer[Blob]) -> Py_ssize_t:
     return estimate
 
 
-def count_union(inputs: pointer[Blob], count: Py_ssize_t) -> longlong:
-    estimator.tally(union.unite(inputs, count), REGISTERS, _histogram)
+def shape_of(blob: Blob) -> Shape:
+    return extended.shape_of(blob)
+
+
+def are_redis(inputs: pointer[Blob], count: Py_ssize_t) -> bint:
+    highest: Py_ssize_t = DENSE
+    at: Py_ssize_t
+    for at in range(count):
+        highest = max(highest, inputs[at].form)
+    return highest == DENSE
+
+
+def are_alike(inputs: pointer[Blob], count: Py_ssize_t) -> bint:
+    """Say whether one or more sketches all have the same shape."""
+    first: Shape = shape_of(inputs[0])
+    at: Py_ssize_t
+    for at in range(1, count):
+        other: Shape = shape_of(inputs[at])
+        if memcmp(address(first), address(other), cython.sizeof(Shape)) != 0:
+            return False
+    return True
+
+
+def unite(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> p_uchar:
+    """Return a union's registers, a byte each, until the next call. No input may be below its kind or precision."""
+    if extended.is_redis(shape) and are_redis(inputs, count):
+        return union.unite(inputs, count)
+    return extended.unite(inputs, count, shape)
+
+
+def count_union(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> longlong:
+    if not extended.is_redis(shape):
+        return extended.count_union(inputs, count, shape)
+    estimator.tally(unite(inputs, count, shape), REGISTERS, _histogram, HISTOGRAM_SLOTS)
     return estimator.estimate(_histogram, PRECISION)
 
 
 def merge(owner: pointer[Blob], inputs: pointer[Blob], count: Py_ssize_t, max_bytes: Py_ssize_t) -> None:
     """Replace a sketch's registers by the union of the inputs, which should include the sketch itself."""
-    registers: p_uchar = union.unite(inputs, count)
-    size: Py_ssize_t = -1 if union.any_dense(inputs, count) else sparse.encode(registers, _runs)
-    if size >= 0 and HEADER_BYTES + size <= max(max_bytes, owner[0].size):
-        memcpy(_rewrite(owner, SPARSE, size), _runs, size)
+    if owner[0].form > DENSE:
+        extended.merge(owner, inputs, count)
     else:
-        dense.pack(registers, _rewrite(owner, DENSE, PACKED_BYTES))
-    blobs.value(owner[0])[STALE_AT] |= STALE
+        _store(owner, unite(inputs, count, shape_of(owner[0])), union.any_dense(inputs, count), max_bytes)
+
+
+def assign(owner: pointer[Blob], registers: p_uchar, max_bytes: Py_ssize_t) -> None:
+    """Replace a sketch's registers by these, which are a byte each."""
+    if owner[0].form > DENSE:
+        extended.assign(owner, registers)
+    else:
+        _store(owner, registers, False, max_bytes)
 
 
 def promote(owner: pointer[Blob]) -> None:
@@ -163,6 +218,20 @@ def promotions() -> int:
     return _promotions
 
 
+def beyond_redis() -> int:
+    """Return how many sketches in this process Redis could not read."""
+    return blobs.census(TOKENS)[0] + blobs.census(BYTEWISE)[0]
+
+
+def _store(owner: pointer[Blob], registers: p_uchar, as_dense: bint, max_bytes: Py_ssize_t) -> None:
+    size: Py_ssize_t = -1 if as_dense else sparse.encode(registers, _runs)
+    if size >= 0 and HEADER_BYTES + size <= max(max_bytes, owner[0].size):
+        memcpy(_rewrite(owner, SPARSE, size), _runs, size)
+    else:
+        dense.pack(registers, _rewrite(owner, DENSE, PACKED_BYTES))
+    blobs.value(owner[0])[STALE_AT] |= STALE
+
+
 def _rank(hashed: ulonglong) -> Py_ssize_t:
     """Return one plus the trailing zeros of the bits that the register's index does not use."""
     return trailing_zeros(hashed >> PRECISION | cast(ulonglong, 1) << (MAX_RANK - 1)) + 1
@@ -172,7 +241,7 @@ def _tally(blob: Blob, histogram: p_uint) -> bint:
     """Fill in the histogram of register values, and say whether the registers are sound."""
     if blob.form & ~UNCHECKED == SPARSE:
         return sparse.tally(blobs.value(blob) + HEADER_BYTES, blob.size - HEADER_BYTES, histogram)
-    estimator.tally(union.unite(address(blob), 1), REGISTERS, histogram)
+    estimator.tally(union.unite(address(blob), 1), REGISTERS, histogram, HISTOGRAM_SLOTS)
     impossible: Py_ssize_t = 0
     rank: Py_ssize_t
     for rank in range(MAX_RANK + 1, HISTOGRAM_SLOTS):

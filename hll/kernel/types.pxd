@@ -8,9 +8,20 @@ cdef enum:
     HEADER_BYTES = 16
     PACKED_BYTES = 12288
 
-# The forms that a blob's value can have. Bytes from outside carry the UNCHECKED bit until they are validated.
+# Beyond Redis's sketch
 cdef enum:
-    PLAIN, SPARSE, DENSE, FORMS
+    LOWEST_PRECISION = 4
+    HIGHEST_PRECISION = 18
+    MOST_REGISTERS = 262144
+    TOKEN_PRECISION = 26
+    BYTE_VALUES = 256
+    REDIS_HASH = 0
+    HASHES = 4
+
+# The forms that a blob's value can have. Bytes from outside carry the UNCHECKED bit until they are validated.
+# SPARSE and DENSE are Redis's sketches. Those after them are ours alone.
+cdef enum:
+    PLAIN, SPARSE, DENSE, TOKENS, BYTEWISE, FORMS
     UNCHECKED = 128
 
 cdef struct BlobHeader:
@@ -27,6 +38,30 @@ ctypedef BlobHeader* Blob
 cdef struct Place:
     unsigned short offset
     unsigned short first
+
+# A sketch's kind, precision and hash, which Python code knows as a Form.
+cdef packed struct Shape:
+    unsigned char ultra
+    unsigned char precision
+    unsigned char hash
+
+# A value can start at any address, so the structs that lie in one are packed.
+cdef packed struct Header:
+    unsigned char magic_and_version[5]
+    unsigned char encoding
+    Shape shape
+    unsigned char zeros[3]
+    unsigned int length
+
+cdef packed struct Token:
+    unsigned int bits
+
+# The index of a BYTEWISE sketch: this, and then the histogram of its registers.
+cdef packed struct Summary:
+    long long count
+
+cdef extern from "Python.h":
+    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size) except NULL
 
 cdef extern from *:
     int leading_zeros "__builtin_clzll" (unsigned long long) noexcept

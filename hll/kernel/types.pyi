@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from cython import p_uchar, pointer
+from cython import p_char, p_uchar, pointer
 
 PRECISION: int
 REGISTERS: int
@@ -11,9 +11,19 @@ MAX_RANK: int
 HEADER_BYTES: int
 PACKED_BYTES: int
 
+LOWEST_PRECISION: int
+HIGHEST_PRECISION: int
+MOST_REGISTERS: int
+TOKEN_PRECISION: int
+BYTE_VALUES: int
+REDIS_HASH: int
+HASHES: int
+
 PLAIN: int
 SPARSE: int
 DENSE: int
+TOKENS: int
+BYTEWISE: int
 FORMS: int
 UNCHECKED: int
 
@@ -33,8 +43,27 @@ class Place:
     first: int
     def __init__(self, offset: int, first: int) -> None: ...
 
+class Shape:
+    ultra: int
+    precision: int
+    hash: int
+    def __init__(self, ultra: int, precision: int, hash: int) -> None: ...
+
+class Header:
+    encoding: int
+    shape: Shape
+    zeros: p_uchar
+    length: int
+
+class Token:
+    bits: int
+
+class Summary:
+    count: int
+
 vectorised: TypeAlias = int
 unaliased: TypeAlias = p_uchar
 
+def PyUnicode_AsUTF8AndSize(text: str, size: pointer[int]) -> p_char: ...
 def leading_zeros(word: int) -> int: ...
 def trailing_zeros(word: int) -> int: ...

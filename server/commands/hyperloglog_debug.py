@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Iterator
 
-from hll import HyperLogLog
+from hll import HyperLogLog, Sketch, forms
 from protocol.values import OK, ReplyError, Status, Value
 from server import errors
 from server.client import Client
@@ -19,21 +19,23 @@ def pfdebug(client: Client, subcommand: bytes, key: bytes) -> Value:
     stored, description = client.database.get(key), client.database.describe(key)
     if stored is None or description is None:
         raise ReplyError("ERR The specified key does not exist")
-    sketch = HyperLogLog.from_bytes(stored)
-    was_dense = sketch.is_dense
+    sketch = Sketch.from_bytes(stored)
+    was_sparse = sketch.encoding == "sparse"
     match subcommand.upper():
         case b"ENCODING":
-            return Status("dense" if was_dense else "sparse")
+            return Status(sketch.encoding)
         case b"DECODE":
-            if was_dense:
+            if not was_sparse:
                 raise ReplyError("ERR HLL encoding is not sparse")
             return " ".join(_opcodes(stored[16:]))
+        case b"TODENSE" if sketch.form != forms.REDIS:
+            raise ReplyError("ERR only a sketch of Redis's form has a dense encoding")
         case b"GETREG" | b"TODENSE" as action:
-            if not was_dense:
+            if was_sparse:
                 sketch.make_dense()
                 client.database.put(key, sketch.to_bytes(), description.deadline)
                 client.record(b"PFDEBUG", b"TODENSE", key)
-            return list(sketch.registers()) if action == b"GETREG" else not was_dense
+            return list(sketch.registers()) if action == b"GETREG" else was_sparse
     raise ReplyError(f"ERR Unknown PFDEBUG subcommand '{errors.quote(subcommand)}'")
 
 
@@ -52,7 +54,7 @@ def _opcodes(runs: bytes) -> Iterator[str]:
 @command("PFSELFTEST", "admin")
 def pfselftest(client: Client) -> Value:
     """Check on random elements that the two encodings agree, and that counts are as accurate as they should be."""
-    growing, dense = HyperLogLog(client.database.sparse_max_bytes), HyperLogLog()
+    growing, dense = HyperLogLog(sparse_max_bytes=client.database.sparse_max_bytes), HyperLogLog()
     dense.make_dense()
     prefix, added = random.randbytes(8), 0
     for size in (1, 10, 100, 1000, 10_000, 50_000):

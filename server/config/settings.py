@@ -19,6 +19,7 @@ from server.config.kinds import (
     integer,
     size,
 )
+from server.key_rules import KEY_RULES
 
 T = TypeVar("T")
 
@@ -128,6 +129,7 @@ class Settings:
     # Data
     databases = Setting(integer(1, 1024), "16", "How many databases SELECT can choose from.", mutable=False)
     hll_sparse_max_bytes = Setting(size(), "3000", "The size past which a sparse sketch turns dense.")
+    hll_key_rule = Setting(KEY_RULES, "", "The form of the new keys that match a pattern. The first match wins.")
 
     def __init__(self, given: dict[str, Any] | None = None) -> None:
         self.values = {name: setting.kind.parse(setting.default) for name, setting in TABLE.items()} | (given or {})

@@ -18,6 +18,7 @@ cdef class Database:
     cdef readonly Deadlines deadlines
     cdef readonly dict watchers
     cdef public Py_ssize_t sparse_max_bytes
+    cdef public tuple key_rules
     cdef Clock _clock
     cdef Journal _journal
     cdef Stats _stats

@@ -16,6 +16,7 @@ from cython.cimports.libc.string import memcpy, memset
 from hll.kernel import blobs, sketch
 from server.clock import Clock
 from server.journal import Journal
+from server.key_rules import KeyRule
 from server.keyspace.deadlines import Deadlines
 from server.keyspace.table import Table
 from server.stats import Stats
@@ -31,7 +32,7 @@ MILLISECONDS_PER_STAMP = declare(cython.const[longlong], 100)  # 32 bits of thes
 
 class Description(NamedTuple):
     size: int
-    form: str  # plain, sparse or dense
+    form: str  # plain, or a sketch's encoding: sparse, dense, tokens or registers
     memory: int
     deadline: int | None
     idle_milliseconds: int
@@ -44,6 +45,7 @@ class Database:
         self.deadlines = Deadlines(self.table)
         self.watchers: dict[bytes, set[Callable[[], None]]] = {}  # whom to tell when a key changes
         self.sparse_max_bytes: Py_ssize_t = 0
+        self.key_rules: tuple[KeyRule, ...] = ()
         self._clock = clock
         self._journal = journal
         self._stats = stats
@@ -122,7 +124,7 @@ class Database:
         idle: uint = self._clock.now // MILLISECONDS_PER_STAMP - slot.blob.stamp
         return Description(
             slot.blob.size,
-            ("plain", "sparse", "dense")[slot.blob.form & ~UNCHECKED],
+            sketch.ENCODINGS[slot.blob.form & ~UNCHECKED],
             blobs.footprint(slot.blob) + sizeof(SlotFields) + (sizeof(Timer) if slot.timer else 0),
             self.deadlines.timers[slot.timer].deadline if slot.timer else None,
             max(0, cast(cython.int, idle)) * MILLISECONDS_PER_STAMP,  # the clock may have been set back

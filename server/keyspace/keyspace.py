@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from server.clock import Clock
 from server.journal import Journal
+from server.key_rules import KeyRule
 from server.keyspace.database import Database
 from server.keyspace.table import Table
 from server.stats import Stats
@@ -28,6 +29,10 @@ class Keyspace:
     def set_sparse_max_bytes(self, limit: int) -> None:
         for database in self.databases:
             database.sparse_max_bytes = limit
+
+    def set_key_rules(self, rules: tuple[KeyRule, ...]) -> None:
+        for database in self.databases:
+            database.key_rules = rules
 
     def flush(self, database: Database, *, lazily: bool) -> None:
         """Empty a database, and free its memory now or in the background."""

@@ -36,6 +36,7 @@ class pointer(Generic[_T]):
     def __le__(self, other: Self) -> bool: ...
 
 p_char: TypeAlias = pointer[builtins.int]
+p_double: TypeAlias = pointer[builtins.float]
 p_uchar: TypeAlias = pointer[builtins.int]
 p_uint: TypeAlias = pointer[builtins.int]
 p_ulonglong: TypeAlias = pointer[builtins.int]

@@ -1,0 +1,13 @@
+cimport hll.kernel.estimator as estimator
+cimport hll.kernel.ultra as ultra
+from hll.kernel.types cimport BYTE_VALUES, REDIS_HASH, Shape, trailing_zeros, vectorised
+
+cdef unsigned long long stand_in(unsigned long long hashed, Py_ssize_t precision) noexcept
+cdef bint add(unsigned char* registers, unsigned int* histogram, Shape shape, unsigned long long hashed) noexcept
+cdef void absorb(unsigned char* registers, Shape shape, unsigned char* source, Shape source_shape) noexcept
+cdef Py_ssize_t slots(Shape shape) noexcept
+cdef void tally(unsigned char* registers, Shape shape, unsigned int* histogram) noexcept
+cdef bint are_sound(unsigned char* registers, Shape shape) noexcept
+cdef double estimate(unsigned int* histogram, Shape shape) noexcept
+
+cdef unsigned char _combine(unsigned char first, unsigned char second, Shape shape) noexcept

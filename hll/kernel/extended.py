@@ -1,0 +1,276 @@
+"""Sketches beyond Redis's: another precision, kind or hash. docs/formats.md specifies their bytes:
+
+    | H L L X | version | encoding | kind | precision | hash | 3 zeros | length, 4 bytes | tokens or registers ... |
+
+A sketch holds tokens until they would take more room than its registers. Its bytes depend only on the set of elements
+that it has seen. What makes counting fast, a histogram and the last count, is kept in the blob's index instead.
+"""
+
+import cython
+from cython import (
+    NULL,
+    Py_ssize_t,
+    bint,
+    cast,
+    declare,
+    longlong,
+    p_uchar,
+    p_uint,
+    p_ulonglong,
+    pointer,
+    sizeof,
+    uint,
+)
+from cython.cimports.libc.string import memcmp, memcpy, memmove, memset
+
+from hll.kernel import blobs, bytewise, estimator, tokens, ultra, union
+
+if not cython.compiled:
+    from hll.kernel.types import (
+        BYTEWISE,
+        DENSE,
+        HASHES,
+        HEADER_BYTES,
+        HIGHEST_PRECISION,
+        LOWEST_PRECISION,
+        PLAIN,
+        PRECISION,
+        REDIS_HASH,
+        TOKENS,
+        UNCHECKED,
+        Blob,
+        Header,
+        Shape,
+        Summary,
+        Token,
+    )
+
+STALE = declare(cython.const[longlong], -1)
+
+_registers = declare("unsigned char[MOST_REGISTERS]")
+
+
+def is_redis(shape: Shape) -> bint:
+    return not shape.ultra and shape.precision == PRECISION and shape.hash == REDIS_HASH
+
+
+def shape_of(blob: Blob) -> Shape:
+    return _header(blob)[0].shape if blob.form > DENSE else Shape(0, PRECISION, REDIS_HASH)
+
+
+def tokens_of(blob: Blob) -> pointer[Token]:
+    return cast(pointer[Token], blobs.value(blob) + HEADER_BYTES)
+
+
+def token_count(blob: Blob) -> Py_ssize_t:
+    return (blob.size - HEADER_BYTES) // sizeof(Token)
+
+
+def create(name: p_uchar, name_size: Py_ssize_t, shape: Shape) -> Blob:
+    return _allocate(name, name_size, shape, TOKENS, 0)
+
+
+def form_of(blob: Blob) -> Py_ssize_t:
+    """Return the form that a blob's header claims, if the header is sound and fits the blob's size."""
+    if blob.size < HEADER_BYTES or memcmp(blobs.value(blob), b"HLLX\1", 5) != 0:
+        return PLAIN
+    header: Header = _header(blob)[0]
+    shape: Shape = header.shape
+    if shape.ultra > 1 or not LOWEST_PRECISION <= shape.precision <= HIGHEST_PRECISION or shape.hash >= HASHES:
+        return PLAIN
+    if is_redis(shape) or memcmp(header.zeros, b"\0\0\0", 3) != 0:
+        return PLAIN
+    body: Py_ssize_t = blob.size - HEADER_BYTES
+    length: Py_ssize_t = header.length
+    if header.encoding == 0 and body == length == 1 << shape.precision:
+        return BYTEWISE | UNCHECKED
+    if header.encoding == 1 and length <= _most_tokens(shape) and body == 4 * length:
+        return TOKENS | UNCHECKED
+    return PLAIN
+
+
+def is_sound(blob: Blob) -> bint:
+    if blob.form & ~UNCHECKED == TOKENS:
+        return tokens.are_sound(tokens_of(blob), token_count(blob))
+    return bytewise.are_sound(blobs.value(blob) + HEADER_BYTES, shape_of(blob))
+
+
+def add(owner: pointer[Blob], hashes: p_ulonglong, count: Py_ssize_t, risen: pointer[Py_ssize_t]) -> None:
+    """Add hashes. Stand-ins for those that change the sketch move to the front, and `risen` counts them."""
+    at: Py_ssize_t = 0
+    while at < count and owner[0].form == TOKENS:
+        token: uint = tokens.of_hash(hashes[at])
+        if _add_token(owner, token):
+            hashes[risen[0]] = tokens.stand_in(token)
+            risen[0] += 1
+        at += 1
+    if at == count:
+        return
+    header: pointer[Header] = _header(owner[0])
+    shape: Shape = header[0].shape
+    summary = cast(pointer[Summary], blobs.index(owner[0]))
+    histogram: p_uint = cast(p_uint, summary + (summary != NULL))
+    while at < count:
+        if bytewise.add(cast(p_uchar, header) + HEADER_BYTES, histogram, shape, hashes[at]):
+            hashes[risen[0]] = bytewise.stand_in(hashes[at], shape.precision)
+            risen[0] += 1
+        at += 1
+    if risen[0] and summary != NULL:
+        summary[0].count = STALE
+
+
+def count(owner: pointer[Blob]) -> longlong:
+    """Return the count. From now on the sketch keeps a summary, unless that would add a quarter to its size."""
+    if owner[0].form == TOKENS:
+        return estimator.rounded(tokens.estimate(token_count(owner[0])))
+    shape: Shape = shape_of(owner[0])
+    summary = cast(pointer[Summary], blobs.index(owner[0]))
+    if summary == NULL:
+        words: Py_ssize_t = 2 + bytewise.slots(shape)
+        if 16 * words > 1 << shape.precision:
+            return _count_registers(blobs.value(owner[0]) + HEADER_BYTES, shape)
+        blobs.set_index_length(owner, words)
+        summary = cast(pointer[Summary], blobs.index(owner[0]))
+        summary[0].count = STALE
+        bytewise.tally(blobs.value(owner[0]) + HEADER_BYTES, shape, cast(p_uint, summary + 1))
+    if summary[0].count == STALE:
+        summary[0].count = estimator.rounded(bytewise.estimate(cast(p_uint, summary + 1), shape))
+    return summary[0].count
+
+
+def count_union(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> longlong:
+    length: Py_ssize_t = _unite_tokens(inputs, count, shape)
+    if length >= 0:
+        return estimator.rounded(tokens.estimate(length))
+    return _count_registers(unite(inputs, count, shape), shape)
+
+
+def merge(owner: pointer[Blob], inputs: pointer[Blob], count: Py_ssize_t) -> None:
+    shape: Shape = shape_of(owner[0])
+    length: Py_ssize_t = _unite_tokens(inputs, count, shape)
+    if length >= 0:
+        blobs.replace(owner, _allocate(owner[0].name, owner[0].name_size, shape, TOKENS, length))
+        tokens.finish_union(tokens_of(owner[0]))
+    else:
+        assign(owner, unite(inputs, count, shape))
+
+
+def assign(owner: pointer[Blob], values: p_uchar) -> None:
+    """Replace what a sketch holds by these registers."""
+    shape: Shape = shape_of(owner[0])
+    blobs.replace(owner, _allocate(owner[0].name, owner[0].name_size, shape, BYTEWISE, 1 << shape.precision))
+    memcpy(blobs.value(owner[0]) + HEADER_BYTES, values, 1 << shape.precision)
+
+
+def unite(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> p_uchar:
+    """Return the registers of a union of any sketches, in a shape that none is below. They last until the next call."""
+    if shape.ultra:
+        _unite_ultras(inputs, count, shape.precision)
+    else:
+        memset(_registers, 0, 1 << shape.precision)
+    any_redis: bint = False
+    at: Py_ssize_t
+    place: Py_ssize_t
+    for at in range(count):
+        blob: Blob = inputs[at]
+        any_redis |= blob.form <= DENSE
+        if blob.form == TOKENS:
+            held: pointer[Token] = tokens_of(blob)
+            for place in range(token_count(blob)):
+                bytewise.add(_registers, cast(p_uint, NULL), shape, tokens.stand_in(held[place].bits))
+        elif blob.form == BYTEWISE and not (shape.ultra and _is_ultra_at(blob, shape.precision)):
+            bytewise.absorb(_registers, shape, blobs.value(blob) + HEADER_BYTES, shape_of(blob))
+    if any_redis:
+        bytewise.absorb(_registers, shape, union.unite(inputs, count), Shape(0, PRECISION, REDIS_HASH))
+    return _registers
+
+
+def _header(blob: Blob) -> pointer[Header]:
+    return cast(pointer[Header], blobs.value(blob))
+
+
+def _most_tokens(shape: Shape) -> Py_ssize_t:
+    return (1 << shape.precision) // sizeof(Token)
+
+
+def _allocate(name: p_uchar, name_size: Py_ssize_t, shape: Shape, form: Py_ssize_t, length: Py_ssize_t) -> Blob:
+    """Return a blob with a header, whose tokens or registers the caller must fill in."""
+    blob: Blob = blobs.allocate(name, name_size, HEADER_BYTES + length * (sizeof(Token) if form == TOKENS else 1), form)
+    header: pointer[Header] = _header(blob)
+    memset(header, 0, HEADER_BYTES)
+    memcpy(header, b"HLLX\1", 5)
+    header[0].encoding, header[0].shape, header[0].length = form == TOKENS, shape, length
+    return blob
+
+
+def _add_token(owner: pointer[Blob], token: uint) -> Py_ssize_t:
+    """Return 1 if the token is new, and 0 if not. One too many turns the sketch to registers."""
+    length: Py_ssize_t = token_count(owner[0])
+    held: pointer[Token] = tokens_of(owner[0])
+    place: Py_ssize_t = tokens.seek(held, length, token)
+    if place < length and held[place].bits == token:
+        return 0
+    shape: Shape = shape_of(owner[0])
+    if length == _most_tokens(shape):
+        values: p_uchar = unite(owner, 1, shape)
+        bytewise.add(values, cast(p_uint, NULL), shape, tokens.stand_in(token))
+        assign(owner, values)
+        return 1
+    blobs.resize(owner, owner[0].size + sizeof(Token))
+    _header(owner[0])[0].length += 1
+    held = tokens_of(owner[0]) + place
+    memmove(held + 1, held, (length - place) * sizeof(Token))
+    held[0].bits = token
+    return 1
+
+
+def _count_registers(values: p_uchar, shape: Shape) -> longlong:
+    histogram = declare("unsigned int[BYTE_VALUES]")
+    bytewise.tally(values, shape, histogram)
+    return estimator.rounded(bytewise.estimate(histogram, shape))
+
+
+def _unite_tokens(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> Py_ssize_t:
+    """Leave a union for `tokens` to finish, and return its length, or -1 if it needs registers."""
+    total: Py_ssize_t = 0
+    at: Py_ssize_t
+    for at in range(count):
+        if inputs[at].form != TOKENS:
+            return -1
+        total += token_count(inputs[at])
+    most: Py_ssize_t = min(total, _most_tokens(shape))
+    length: Py_ssize_t = 0
+    tokens.start_union(most)
+    for at in range(count):
+        length = tokens.add_to_union(tokens_of(inputs[at]), token_count(inputs[at]), most)
+        if length > most:
+            return -1
+    return length
+
+
+def _is_ultra_at(blob: Blob, precision: Py_ssize_t) -> bint:
+    return blob.form == BYTEWISE and shape_of(blob).precision == precision
+
+
+def _unite_ultras(inputs: pointer[Blob], count: Py_ssize_t, precision: Py_ssize_t) -> None:
+    """Fill the registers with the union of those inputs that need no conversion."""
+    batch = declare("unsigned char*[4]")
+    batched: Py_ssize_t = 0
+    sweep: Py_ssize_t
+    at: Py_ssize_t
+    ultra.start_union(1 << precision)
+    for sweep in range(2):
+        for at in range(count):
+            if _is_ultra_at(inputs[at], precision):
+                batch[batched] = blobs.value(inputs[at]) + HEADER_BYTES
+                batched += 1
+            while at == count - 1 and 0 < batched < 4:
+                batch[batched] = batch[0]
+                batched += 1
+            if batched == 4:
+                batched = 0
+                if sweep == 0:
+                    ultra.find_tops(batch, 1 << precision)
+                else:
+                    ultra.find_runners_up(batch, 1 << precision)
+    ultra.finish_union(_registers, 1 << precision)

@@ -1,0 +1,186 @@
+"""The library's sketches. They run on the server's own engine, and any of them can be shared between threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, Self
+
+from hll import forms, theory
+from hll.columns import given_hashes, hash_batches
+from hll.forms import Form
+from hll.kernel.handle import Handle, add_by_group
+
+
+class Sketch(Handle):
+    """What HyperLogLog and UltraLogLog share, which is everything but their constructors."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def empty(form: Form) -> Sketch:
+        sketch = Handle.__new__(UltraLogLog if form.kind == "ultra" else HyperLogLog)
+        sketch._clear(form)
+        return sketch
+
+    @staticmethod
+    def from_bytes(data: bytes | bytearray | memoryview) -> Sketch:
+        """Read what `to_bytes`, or GET on a sketch of any kind, returned. Anything else raises a SketchError."""
+        loaded = Handle()
+        loaded._load(memoryview(data).tobytes())
+        sketch = Sketch.empty(loaded.form)
+        sketch._copy_from(loaded)
+        return sketch
+
+    @staticmethod
+    def from_registers(form: Form, registers: bytes) -> Sketch:
+        """Return the sketch whose `registers()` these are."""
+        sketch = Sketch.empty(form)
+        sketch._assign(registers)
+        return sketch
+
+    @property
+    def kind(self) -> str:
+        return self.form.kind
+
+    @property
+    def precision(self) -> int:
+        return self.form.precision
+
+    @property
+    def hash(self) -> str:
+        return self.form.hash
+
+    def update(self, elements: Iterable[Any]) -> None:
+        """Add every element of an iterable, a numpy or Arrow array, or a pandas or Polars column.
+
+        Nulls are skipped. If any element is refused, none is added.
+        """
+        self._add_batches(hash_batches(elements, self.form.hash))
+
+    def add_hashes(self, hashes: Iterable[int]) -> None:
+        """Add elements by their unsigned 64-bit hashes, which must be this sketch's own: see `hash_of`."""
+        self._add_batches(given_hashes(hashes))
+
+    def interval(self) -> tuple[int, int]:
+        """Return the bounds that hold the true count 95% of the time."""
+        return theory.interval(self.form, self.count(), in_tokens=self.encoding == "tokens")
+
+    def copy(self) -> Self:
+        twin = Handle.__new__(type(self))
+        twin._copy_from(self)
+        return twin
+
+    def fold(self, precision: int, kind: str | None = None) -> Sketch:
+        """Return the very sketch that these elements would give at a lower precision, or of kind hll."""
+        return self._as(replace(self.form, precision=precision, kind=kind or self.kind))
+
+    def merge(self, other: Sketch) -> None:
+        """Make this sketch the union of itself and another, keeping its form. `|=` does the same."""
+        if other.form is not self.form:
+            forms.of_union({other.form: "the other sketch", self.form: "this sketch"}, self.form)
+        self._absorb(other)
+
+    def __ior__(self, other: Sketch) -> Self:
+        if not isinstance(other, Sketch):
+            return NotImplemented
+        self.merge(other)
+        return self
+
+    def __or__(self, other: Sketch) -> Sketch:
+        """Return the union, which has the lower precision, and is an UltraLogLog only if both are."""
+        if not isinstance(other, Sketch):
+            return NotImplemented
+        if other.form is self.form:
+            union: Sketch = self.copy()
+        else:
+            union = self._as(forms.of_union({self.form: "the left sketch", other.form: "the right sketch"}))
+        union._absorb(other)
+        return union
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sketch):
+            return NotImplemented
+        if self.form == other.form == forms.REDIS:  # whose bytes depend on the order of the adds
+            return self.registers() == other.registers()
+        return self.to_bytes() == other.to_bytes()
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Sketch], tuple[bytes]]:
+        return Sketch.from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of about {self.count():,}, precision {self.precision}, hash {self.hash}>"
+
+    def _as(self, form: Form) -> Sketch:
+        converted = Sketch.empty(form)
+        converted._absorb(self)
+        return converted
+
+    def _add_batches(self, batches: Iterator[bytearray]) -> None:
+        """Add all or nothing. What is too much to hash beforehand goes through a sketch of its own."""
+        first, second = next(batches, bytearray()), next(batches, None)
+        if second is None:
+            self._add_hashes(first)
+            return
+        gathered = Sketch.empty(self.form)
+        gathered.sparse_max_bytes = self.sparse_max_bytes
+        for batch in chain((first, second), batches):
+            gathered._add_hashes(batch)
+        self._absorb(gathered)
+
+
+class HyperLogLog(Sketch):
+    """Counts distinct elements with a standard error of 1.04 / sqrt(2 ** precision). The default is Redis's sketch.
+
+    Give a `precision` from 4 to 18, or the standard `error` that you can accept. `sparse_max_bytes` is Redis's setting.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        precision: int | None = None,
+        *,
+        error: float | None = None,
+        hash: str = "redis",
+        sparse_max_bytes: int = 3000,
+    ) -> None:
+        self._clear(Form.choose("hll", precision, error, hash))
+        self.sparse_max_bytes = sparse_max_bytes
+
+
+class UltraLogLog(Sketch):
+    """Counts distinct elements with a standard error of 0.76 / sqrt(2 ** precision), and small sets almost exactly."""
+
+    __slots__ = ()
+
+    def __init__(self, precision: int | None = None, *, error: float | None = None, hash: str = "redis") -> None:
+        self._clear(Form.choose("ultra", precision, error, hash))
+
+
+def update_groups(sketches: Sequence[Sketch], groups: Any, elements: Any) -> None:
+    """Add each element to `sketches[group]`. Both columns are Arrow arrays, and rows whose element is null are skipped.
+
+    The sketches may differ in form. If any row is refused, none is added.
+    """
+    import pyarrow
+    from pyarrow import compute
+
+    rows = pyarrow.table({"group": groups, "element": elements})
+    lowest, highest = compute.min_max(rows["group"]).as_py().values()
+    if rows["group"].null_count or (len(rows) and not 0 <= lowest <= highest < len(sketches)):
+        raise IndexError("every group must be the position of a sketch")
+    if rows["element"].null_count:
+        rows = rows.drop_null()
+    hashes = [sketch.form.hash for sketch in sketches]
+    work = []
+    for hash in (distinct := set(hashes)):
+        part = rows if len(distinct) == 1 else rows.filter(compute.equal(hashes, hash).take(rows["group"]))
+        work.append((part["group"].cast("int64").to_numpy(), list(hash_batches(part["element"], hash))))
+    for numbers, batches in work:
+        start, handles = 0, list[Handle](sketches)
+        for batch in batches:
+            end = start + len(batch) // 8
+            add_by_group(handles, numbers[start:end].tobytes(), batch)
+            start = end

@@ -1,0 +1,3 @@
+from cython import pointer
+
+def PyLong_AsLongLongAndOverflow(number: int, overflow: pointer[int]) -> int: ...
