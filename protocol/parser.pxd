@@ -11,7 +11,7 @@ cdef class Parser:
     cdef Slice request
     cdef public bint trusted
     cdef public bint allow_inline
-    cdef readonly long long offset
+    cdef readonly long long offset, request_offset
 
     cdef unsigned char* _at
     cdef unsigned char* _end

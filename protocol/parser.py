@@ -32,8 +32,9 @@ class Parser:
         self.request: Slice = Slice(NULL, 0)
 
         self.trusted: bint = True  # false before AUTH, when the limits are far lower
-        self.allow_inline: bint = True
+        self.allow_inline: bint = True  # false for a log, where the only other lines are comments
         self.offset: longlong = 0  # how many bytes the requests so far took up
+        self.request_offset: longlong = 0  # where the current one, whole or not, starts
 
         # The unread bytes. They are at the end of `_kept` unless that is empty, when they are on loan.
         self._at: p_uchar = NULL
@@ -80,6 +81,7 @@ class Parser:
         """Move on to the next request, or return False if it has not all arrived."""
         while self._at < self._end:
             self._slices.size = self.argc = 0
+            self.request_offset = self.offset
             size: Py_ssize_t = self._read_array() if self._at[0] == ord("*") else self._read_inline()
             if size == 0:
                 break
@@ -162,7 +164,7 @@ class Parser:
 
     def _read_inline(self) -> Py_ssize_t:
         """Return the line's size, or 0 if more must arrive."""
-        if not self.allow_inline:
+        if not self.allow_inline and self._at[0] != ord("#"):
             raise ProtocolError(f"expected '*', got '{to_text(self._at[:1])}'")
         newline = cast(p_uchar, memchr(self._at, ord("\n"), min(self.unread(), LONGEST_LINE + 1)))
         if newline == NULL:
@@ -170,7 +172,7 @@ class Parser:
                 raise ProtocolError("too big inline request")
             return 0
         try:
-            self._words = inline.split(self._at[: newline - self._at])
+            self._words = inline.split(self._at[: newline - self._at]) if self.allow_inline else []
         except ValueError:
             raise ProtocolError("unbalanced quotes in request") from None
         word: bytes

@@ -44,6 +44,7 @@ class Command:
         self.in_kernel = in_kernel
         self.writes = "write" in self.flags
         self.never_queued = never_queued
+        self.not_in_transactions = "no_multi" in self.flags
         self.reset_stats()
 
     def keys(self, request: Sequence[bytes]) -> list[bytes]:

@@ -120,6 +120,8 @@ class Dispatcher:
             raise errors.wrong_arity(command.name)
         if not client.parser.trusted and "no_auth" not in command.flags:
             raise ReplyError("NOAUTH Authentication required.")
+        if command.not_in_transactions and client.transaction is not None:
+            raise ReplyError("ERR Command not allowed inside a transaction")
         if self.write_refusals and _writes(client, command) and not client.replaying:
             raise ReplyError(next(iter(self.write_refusals.values())))
         if self.memory_limit and memory.used() > self.memory_limit:

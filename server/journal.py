@@ -66,6 +66,10 @@ class Journal:
             self.stream.value((b"EXEC",))
         self._transaction = OUTSIDE
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._transaction != OUTSIDE
+
     def offset(self) -> longlong:
         """Return the length of the stream so far."""
         return self._flushed + self.stream.size

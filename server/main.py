@@ -17,6 +17,7 @@ from server.network.listeners import Listeners
 from server.network.patrol import Patrol
 from server.process import Process, StartError
 from server.state import Server
+from server.storage.errors import StorageError
 from server.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ def main() -> None:
         process = Process(settings)
         process.start()
         uvloop.run(serve(settings, process))
-    except (ConfigError, StartError) as error:
+    except (ConfigError, StartError, StorageError) as error:
         sys.exit(f"hll-server: {error}")
     # Freeing millions of keys one by one would only make the exit slow.
     logging.shutdown()
@@ -39,9 +40,10 @@ async def serve(settings: Settings, process: Process) -> Server:
     if settings.ignored:
         log.info("Ignoring directives that make no difference here: %s", ", ".join(settings.ignored))
     server = Server(settings)
+    server.storage.open()
     loop = asyncio.get_running_loop()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(signal_number, server.stopping.set)
+        loop.add_signal_handler(signal_number, server.shut_down)
     listeners = Listeners(settings)
     await listeners.open(lambda: Connection(server))
     if settings.metrics_port:
@@ -51,6 +53,7 @@ async def serve(settings: Settings, process: Process) -> Server:
     gc.freeze()  # what start-up made is here to stay, and need not be walked again
     chores = [
         asyncio.create_task(server.keyspace.tidy_forever()),
+        asyncio.create_task(server.storage.maintain_forever()),
         asyncio.create_task(server.evictor.evict_forever()),
         asyncio.create_task(server.gauges.sample_forever()),
         asyncio.create_task(Patrol(server).walk_forever()),
@@ -63,8 +66,6 @@ async def serve(settings: Settings, process: Process) -> Server:
     listeners.close()
     for chore in chores:
         chore.cancel()
-    for connection in list(server.connections.values()):
-        connection.abort()
     process.stopped()
     log.info("Stopped")
     return server

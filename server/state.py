@@ -1,6 +1,7 @@
 """Everything that a running server holds, which commands reach as `client.server`."""
 
 import asyncio
+import logging
 import secrets
 import time
 from functools import partial
@@ -17,6 +18,9 @@ from server.monitoring.gauges import Gauges
 from server.monitoring.slowlog import SlowLog
 from server.network.gate import Gate
 from server.stats import Stats
+from server.storage.storage import Storage
+
+log = logging.getLogger(__name__)
 
 
 class Server:
@@ -28,6 +32,7 @@ class Server:
         self.keyspace = Keyspace(settings.databases, self.clock, self.journal, self.stats)
         self.dispatcher = Dispatcher(COMMANDS.values())
         self.outbox = Outbox(self.journal)
+        self.storage = Storage(self)
         self.connections: dict[int, Connection] = {}  # by client id
         self.gate = Gate(self)
         self.evictor = Evictor(self.keyspace, settings, self.journal, self.stats)
@@ -39,3 +44,19 @@ class Server:
         settings.follow("hll-sparse-max-bytes", self.keyspace.set_sparse_max_bytes)
         settings.follow("maxmemory", partial(setattr, self.dispatcher, "memory_limit"))
         settings.follow("hll-key-rule", self.keyspace.set_key_rules)
+
+    def shut_down(self, *, save: bool | None = None, force: bool = False) -> bool:
+        """Make the data safe and stop serving. If it cannot be made safe, keep serving it and return False."""
+        if self.stopping.is_set():
+            return True
+        try:
+            self.storage.close(save)
+        except OSError as error:
+            log.error("Cannot save before exiting: %s. SHUTDOWN NOSAVE FORCE exits all the same", error.strerror)
+            if not force:
+                return False
+        self.dispatcher.write_refusals["shutdown"] = "ERR the server is shutting down"
+        for connection in list(self.connections.values()):
+            connection.abort()
+        self.stopping.set()
+        return True

@@ -31,7 +31,7 @@ def config_set(client: Client, *pairs: bytes) -> Value:
     if len(pairs) % 2:
         raise ReplyError(errors.SYNTAX)
     settings = client.server.settings
-    before = settings.values.copy()
+    before, given = settings.values.copy(), settings.given.copy()
     values: dict[str, Any] = {}
     try:
         for spelled, text in zip(pairs[::2], pairs[1::2], strict=True):
@@ -45,9 +45,11 @@ def config_set(client: Client, *pairs: bytes) -> Value:
             if name in values:
                 raise ValueError("duplicate parameter")
             values[name] = settings.parse(name, to_text(text))
+        settings.given |= values.keys()
         for name, value in values.items():
             settings.change(name, value)
     except ValueError as reason:
+        settings.given = given
         for changed in values:
             settings.change(changed, before[changed])
         raise ReplyError(f"ERR CONFIG SET failed (possibly related to argument '{name}') - {reason}") from None

@@ -1,5 +1,6 @@
 """How the values of settings are written."""
 
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -90,14 +91,35 @@ def _permissions(text: str) -> int:
     return int(text, 8)
 
 
+def _file_name(text: str) -> str:
+    if text in ("", ".", "..") or "/" in text:
+        raise ValueError("argument must be a name, not a path")
+    return text
+
+
+def _schedule(text: str) -> tuple[tuple[int, int], ...]:
+    if not re.fullmatch(r"\s*(?:[1-9][0-9]{0,17}\s+[0-9]{1,18}(?:\s+|$))*", text):
+        raise ValueError("Invalid save parameters")
+    numbers = [int(word) for word in text.split()]
+    return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+
+
 SWITCH = Kind("yes|no", _switch, lambda on: "yes" if on else "no")
 TEXT: Kind[str] = Kind("TEXT", str)
 FILE: Kind[str] = Kind("PATH", str)  # relative to `dir`, and empty for none
+FILE_NAME = Kind("NAME", _file_name)
 FOLDER: Kind[Path] = Kind("PATH", lambda text: Path(text).absolute())
 PORT = integer(0, 65535)
 PERMISSIONS = Kind("OCTAL", _permissions, "{:o}".format)
 WORDS: Kind[tuple[str, ...]] = Kind(
     "WORD ...", lambda text: tuple(split(text)), lambda words: join(*words), several_words=True
+)
+SCHEDULE: Kind[tuple[tuple[int, int], ...]] = Kind(
+    "SECONDS CHANGES ...",
+    _schedule,
+    lambda points: " ".join(f"{seconds} {changes}" for seconds, changes in points),
+    several_words=True,
+    combine=operator.add,
 )
 
 

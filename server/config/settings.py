@@ -7,10 +7,12 @@ from typing import Any, Generic, TypeVar
 
 from server.config.kinds import (
     FILE,
+    FILE_NAME,
     FOLDER,
     OUTPUT_LIMITS,
     PERMISSIONS,
     PORT,
+    SCHEDULE,
     SWITCH,
     TEXT,
     WORDS,
@@ -131,9 +133,36 @@ class Settings:
     hll_sparse_max_bytes = Setting(size(), "3000", "The size past which a sparse sketch turns dense.")
     hll_key_rule = Setting(KEY_RULES, "", "The form of the new keys that match a pattern. The first match wins.")
 
+    # Persistence
+    appendonly = Setting(SWITCH, "yes", "Whether every write is logged before it is acknowledged.")
+    appendfsync = Setting(
+        choice("everysec", "always", "no"),
+        "everysec",
+        "When the log is forced to disk: each second, before each reply, or when the system sees fit.",
+    )
+    save = Setting(
+        SCHEDULE,
+        "",
+        "Take a snapshot after so many seconds with so many changes. With the log off, the default is Redis's "
+        "`3600 1 300 100 60 10000`. If it is given as empty, no snapshot is taken at shutdown either.",
+    )
+    dbfilename = Setting(FILE_NAME, "dump.rdb", "The snapshot's name.", mutable=False)
+    appenddirname = Setting(FILE_NAME, "appendonlydir", "The name of the log's folder.", mutable=False)
+    appendfilename = Setting(
+        FILE_NAME, "appendonly.aof", "What the names of the log's files start with.", mutable=False
+    )
+    auto_aof_rewrite_percentage = Setting(
+        integer(), "100", "Rewrite the log when it has grown by this much. 0 is never."
+    )
+    auto_aof_rewrite_min_size = Setting(size(), "64mb", "The size below which the log is not rewritten.")
+    aof_load_truncated = Setting(SWITCH, "yes", "Whether a torn tail of the log is cut off, or stops the start.")
+    stop_writes_on_bgsave_error = Setting(
+        SWITCH, "yes", "Whether, with the log off, writes are refused while scheduled snapshots fail."
+    )
+
     def __init__(self, given: dict[str, Any] | None = None) -> None:
         self.values = {name: setting.kind.parse(setting.default) for name, setting in TABLE.items()} | (given or {})
-        self.given = set(given or ())  # the settings that were not left to their defaults at the start
+        self.given = set(given or ())  # the settings that have not been left to their defaults
         self.file: Path | None = None
         self.ignored: list[str] = []  # directives of Redis's that were given, and make no difference here
         self._followers: defaultdict[str, list[Callable[[Any], None]]] = defaultdict(list)

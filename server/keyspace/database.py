@@ -142,12 +142,13 @@ class Database:
         slot: Slot = self.peek(_key(name))
         return None if slot == NULL else blobs.value(slot.blob)[: slot.blob.size]
 
-    def put(self, name: bytes, value: bytes, deadline: int | None = None) -> None:
+    def put(self, name: bytes, value: bytes, deadline: int | None = None, idle_milliseconds: int = 0) -> None:
         """Give a key a value and a deadline, in place of any that it had."""
         key: Key = _key(name)
         if deadline is not None:
             self.deadlines.reserve()
         slot: Slot = self.store(key, self.find(key), Slice(cast(p_uchar, value), len(value)))
+        slot.blob.stamp -= idle_milliseconds // MILLISECONDS_PER_STAMP
         if deadline is None:
             self.deadlines.clear(slot)
         else:

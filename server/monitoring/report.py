@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hll.kernel import blobs, memory
 from server.commands.registry import every_command
+from server.storage.status import persistence
 from server.version import REDIS_VERSION, VERSION
 
 if TYPE_CHECKING:
@@ -109,10 +110,6 @@ def _memory(server: Server) -> Fields:
     }
 
 
-def _persistence(server: Server) -> Fields:
-    return {"loading": 0}
-
-
 def _stats(server: Server) -> Fields:
     stats = server.stats
     commands, bytes_in, bytes_out = server.gauges.rates()
@@ -196,7 +193,7 @@ SECTIONS: dict[str, Callable[[Server], Fields]] = {
     "server": _server,
     "clients": _clients,
     "memory": _memory,
-    "persistence": _persistence,
+    "persistence": persistence,
     "stats": _stats,
     "replication": _replication,
     "cpu": _cpu,

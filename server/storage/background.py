@@ -1,0 +1,80 @@
+"""Disk work that no request waits for: a forked child writes the snapshots, and a thread syncs and renames files."""
+
+import asyncio
+import errno
+import gc
+import os
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NoReturn
+
+from server.storage import files
+
+
+class Background:
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "files")
+        self.forks = 0
+        self.fork_seconds = 0.0  # of the latest
+
+    async def run(self, work: Callable[[], object]) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def drain(self) -> None:
+        """Block until the thread has nothing more to do."""
+        self._thread.submit(lambda: None).result()
+
+    async def write(self, path: Path, chunks: Iterable[bytes]) -> None:
+        """Replace a file by chunks that a child produces, from memory as it is now. Cancelling kills the child."""
+        draft = files.draft_of(path)
+        parent, started = os.getpid(), time.perf_counter()
+        child = os.fork()
+        if child == 0:
+            _write_and_exit(draft, _while_alive(parent, chunks))
+        self.forks += 1
+        self.fork_seconds = time.perf_counter() - started
+        try:
+            await _wait_for(child)
+            await self.run(lambda: files.publish(draft, path))
+        finally:
+            self._thread.submit(draft.unlink, missing_ok=True)
+
+
+async def _wait_for(child: int) -> None:
+    try:
+        # This does not reap the child, so its pid cannot pass to another process before the kill.
+        await asyncio.to_thread(os.waitid, os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    finally:
+        os.kill(child, signal.SIGKILL)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status > 0:
+        raise OSError(status, os.strerror(status))
+    if status < 0:
+        raise OSError(errno.EINTR, f"the child process got signal {-status}")
+
+
+def _while_alive(parent: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        if os.getppid() != parent:
+            raise OSError(errno.ESRCH, "the server is gone")
+        yield chunk
+
+
+def _write_and_exit(path: Path, chunks: Iterable[bytes]) -> NoReturn:
+    """The child's whole life. Its exit status is 0, or the errno of its failure."""
+    status = errno.ENOMEM
+    try:
+        gc.disable()  # a finalizer might close a descriptor whose number has been used again
+        os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # the sockets, the log and the folder's lock
+        signal.set_wakeup_fd(-1)
+        for signal_number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(signal_number, signal.SIG_DFL)
+        files.create(path, chunks)
+        status = 0
+    except OSError as error:
+        status = error.errno or errno.EIO
+    finally:
+        os._exit(status)

@@ -1,0 +1,141 @@
+"""The append-only log as a folder of files, in Redis's multi-part layout.
+
+A file is complete on disk before the manifest names it, and the manifest changes by rename. So whenever the process
+dies, the manifest describes a whole log.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from server.config.settings import Settings
+from server.storage import files, rdb
+from server.storage.appender import Appender
+from server.storage.background import Background
+from server.storage.errors import StorageError, UnreadableError
+from server.storage.manifest import BASE, INCREMENT, Manifest
+from server.storage.replay import replay
+
+if TYPE_CHECKING:
+    from server.state import Server
+
+log = logging.getLogger(__name__)
+
+
+class Log:
+    """A log that exists on disk."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self._torn: tuple[Path, int] | None = None  # a file, and how much of it is whole
+
+    @staticmethod
+    def find(settings: Settings) -> Log | None:
+        folder, name = settings.dir / settings.appenddirname, settings.appendfilename
+        manifest = folder / f"{name}.manifest"
+        if manifest.exists():
+            return Log(Manifest.read(manifest))
+        if folder.is_dir() and any(folder.iterdir()):
+            raise StorageError(f"{folder} holds files, but {manifest.name} is not among them")
+        if (settings.dir / name).exists():
+            raise StorageError(f"{settings.dir / name} is a log from before Redis 7; start Redis 7 on it to convert it")
+        return None
+
+    @staticmethod
+    def create(settings: Settings, snapshot: Iterable[bytes]) -> Log:
+        """Make a log whose base is this snapshot. The folder appears whole, or not at all."""
+        folder = settings.dir / settings.appenddirname
+        draft = files.draft_of(folder)
+        manifest = Manifest(draft / f"{settings.appendfilename}.manifest")
+        manifest = replace(manifest, parts=(manifest.next_part(BASE), manifest.next_part(INCREMENT)))
+        draft.mkdir()
+        try:
+            for part in manifest.parts:
+                files.create(manifest.path_of(part), snapshot if part.kind == BASE else ())
+            manifest.write()
+            files.publish(draft, folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        return Log(replace(manifest, path=folder / manifest.path.name))
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.manifest.path_of(part) for part in self.manifest.parts]
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.paths)
+
+    def modified(self) -> float:
+        return max(path.stat().st_mtime for path in self.paths)
+
+    def has_our_base(self) -> bool:
+        with files.read(self.paths[0]) as contents:
+            return rdb.is_snapshot(contents) and rdb.OUR_NOTE in rdb.read_notes(contents)
+
+    def load(self, server: Server) -> None:
+        """Replay the log, changing no file."""
+        self._torn = None
+        for part, path in zip(self.manifest.parts, self.paths, strict=True):
+            with files.read(path) as contents:
+                if self._torn and len(contents):
+                    raise StorageError(
+                        "cannot load {}: offset {}: it is cut short, and others follow".format(*self._torn)
+                    )
+                if path.suffix == ".rdb" and not len(contents):
+                    raise UnreadableError("the file is empty", 0)
+                whole = replay(contents, server, base=part.kind == BASE)
+                if whole < len(contents):
+                    if part.kind == BASE or not server.settings.aof_load_truncated:
+                        raise UnreadableError("the file ends in the middle of a command or a transaction", whole)
+                    self._torn = path, whole
+
+    def repair(self) -> None:
+        """Make a loaded log ready to be appended to."""
+        if self._torn:
+            path, whole = self._torn
+            log.warning(
+                "Cutting a torn tail of %d bytes off %s, at offset %d", path.stat().st_size - whole, path, whole
+            )
+            os.truncate(path, whole)
+            files.sync(path)
+        if self.manifest.parts[-1].kind != INCREMENT:
+            self._add_increment()
+        self.manifest.remove_other_files()
+
+    def set_aside(self) -> Path:
+        """Rename the folder, so that no start takes it for the current state. Return its new place."""
+        folder = self.manifest.path.parent
+        aside = folder.with_name(f"{folder.name}.old")
+        shutil.rmtree(aside, ignore_errors=True)
+        files.publish(folder, aside)
+        return aside
+
+    async def rewrite(self, appender: Appender, snapshot: Iterable[bytes], background: Background) -> None:
+        """Replace all the files by a snapshot, and an increment that starts at the moment of that snapshot."""
+        appender.flush()
+        if self.paths[-1].stat().st_size:
+            await background.run(self._add_increment)
+        increment, base = self.manifest.parts[-1], self.manifest.next_part(BASE)
+        failure = appender.sync_error
+        appender.switch_to(self.manifest.path_of(increment))
+        await background.write(self.manifest.path_of(base), snapshot)
+        await background.run(lambda: self._commit(replace(self.manifest, parts=(base, increment))))
+        await background.run(self.manifest.remove_other_files)
+        if failure and failure is appender.sync_error:
+            appender.heal()
+
+    def _add_increment(self) -> None:
+        increment = self.manifest.next_part(INCREMENT)
+        files.create(self.manifest.path_of(increment), ())
+        self._commit(replace(self.manifest, parts=(*self.manifest.parts, increment)))
+
+    def _commit(self, manifest: Manifest) -> None:
+        files.sync(manifest.path.parent)
+        manifest.write()
+        self.manifest = manifest

@@ -1,0 +1,70 @@
+"""The list of the log's files: a base, which is a snapshot, and the increments of commands that follow it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from protocol.values import to_bytes, to_text
+from server.config.kinds import join, split
+from server.storage import files
+from server.storage.errors import UnreadableError
+
+BASE, INCREMENT, OBSOLETE = "b", "i", "h"
+
+
+class Part(NamedTuple):
+    name: str
+    sequence: int
+    kind: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    parts: tuple[Part, ...] = ()  # in the order in which they are replayed
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        parts, offset = [], 0
+        with files.read(path) as contents:
+            for line in contents[:].splitlines(keepends=True):
+                if not line.startswith(b"#"):
+                    parts.append(_parse(line, offset))
+                offset += len(line)
+            bases = [part for part in parts if part.kind == BASE]
+            increments = [part for part in parts if part.kind == INCREMENT]
+            sequences = [part.sequence for part in increments]
+            if len(bases) > 1 or not bases + increments or sequences != sorted(set(sequences)):
+                raise UnreadableError("it must list at most one base, and increments in order", 0)
+        return cls(path, (*bases, *increments))
+
+    def write(self) -> None:
+        lines = (join("file", part.name, "seq", str(part.sequence), "type", part.kind) for part in self.parts)
+        files.replace(self.path, (to_bytes(f"{line}\n") for line in lines))
+
+    def path_of(self, part: Part) -> Path:
+        return self.path.with_name(part.name)
+
+    def next_part(self, kind: str) -> Part:
+        sequence = 1 + max((part.sequence for part in self.parts if part.kind == kind), default=0)
+        return Part(f"{self.path.stem}.{sequence}.{'base.rdb' if kind == BASE else 'incr.aof'}", sequence, kind)
+
+    def remove_other_files(self) -> None:
+        """Delete what a rewrite made obsolete, or left behind when it was interrupted."""
+        files.remove_drafts(self.path.parent, "*")
+        for path in set(self.path.parent.iterdir()) - set(map(self.path_of, self.parts)):
+            if re.fullmatch(rf"{re.escape(self.path.stem)}(\.[0-9]+\.(base|incr)\.(rdb|aof))?", path.name):
+                path.unlink()
+
+
+def _parse(line: bytes, offset: int) -> Part:
+    try:
+        words = split(to_text(line))
+        fields = dict(zip(words[::2], words[1::2], strict=True))
+        part = Part(fields["file"], int(fields["seq"]), fields["type"])
+        if line.endswith(b"\n") and part.kind in (BASE, INCREMENT, OBSOLETE) and not {"/", "\0"} & set(part.name):
+            return part
+    except (ValueError, KeyError):
+        pass
+    raise UnreadableError("this line is damaged", offset)

@@ -1,0 +1,84 @@
+"""Loading the latest state at the start, whatever `appendonly` is now and whoever wrote the folder.
+
+We never leave a log that is behind the snapshot. Redis does, once its `appendonly` is switched off, and so does an
+operator who copies a snapshot in. Only then is there anything to decide.
+"""
+
+from __future__ import annotations
+
+import logging
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from protocol import integers
+from server.storage import files, rdb
+from server.storage.errors import StorageError
+from server.storage.log import Log
+
+if TYPE_CHECKING:
+    from server.state import Server
+
+log = logging.getLogger(__name__)
+
+
+def recover(server: Server, snapshot: Path, found: Log | None) -> bool:
+    """Load the snapshot or the log, changing no file. Return whether it was the log."""
+    started = time.monotonic()
+    if found is None and not snapshot.exists():
+        return False
+    source = snapshot
+    if found is None:
+        _load_snapshot(server, snapshot)
+    elif _load_latest(server, snapshot, found):
+        source = found.manifest.path.parent
+    keys = sum(map(len, server.keyspace.databases))
+    log.info("Loaded %d keys from %s in %.2f s", keys, source, time.monotonic() - started)
+    return source != snapshot
+
+
+def _load_latest(server: Server, snapshot: Path, found: Log) -> bool:
+    logged = found.modified()
+    notes: rdb.Notes = {}
+    if arrived_later := snapshot.exists() and snapshot.stat().st_ctime > logged:
+        with files.read(snapshot) as contents:
+            notes = rdb.read_notes(contents)
+    if not arrived_later or rdb.OUR_NOTE in notes:
+        found.load(server)
+        return True
+
+    taken = integers.parse(notes.get(b"ctime", b"")) or 0  # in whole seconds
+    if min(taken, snapshot.stat().st_mtime) > logged:
+        _load_snapshot(server, snapshot)
+        return False
+    if taken < int(logged) and not found.has_our_base():
+        found.load(server)  # Redis went on logging after this snapshot
+        return True
+
+    _load_snapshot(server, snapshot)
+    now, expected = server.clock.now, _fingerprint(server, server.clock.now)
+    for database in server.keyspace.databases:
+        server.keyspace.flush(database, lazily=False)
+    found.load(server)
+    if _fingerprint(server, now) != expected:
+        folder = found.manifest.path.parent
+        raise StorageError(f"{snapshot} and {folder} differ, and either may be the later; move the unwanted one away")
+    return True
+
+
+def _load_snapshot(server: Server, path: Path) -> None:
+    with files.read(path) as contents:
+        rdb.load(contents, server.keyspace.databases)
+
+
+def _fingerprint(server: Server, now: int) -> int:
+    """Hash the keys that are live at a time, leaving out the counts that sketches cache."""
+    total = 0
+    server.clock.replaying = True  # so that looking at a key does not expire it
+    for database in server.keyspace.databases:
+        for name in database.table.scan(0, len(database))[1]:
+            value, key = database.get(name) or b"", database.describe(name)
+            if key and (key.deadline is None or key.deadline > now):
+                total += hash((database.number, name, key.deadline, value if key.form == "plain" else value[16:]))
+    server.clock.replaying = False
+    return total

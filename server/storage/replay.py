@@ -1,0 +1,55 @@
+"""Reading one file of the log back, through the same dispatch as a client's commands."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from protocol.values import ReplyError
+from server.client import Client
+from server.storage import rdb
+from server.storage.errors import UnreadableError
+from server.storage.files import Contents
+
+if TYPE_CHECKING:
+    from server.state import Server
+
+CHUNK_BYTES = 1 << 20
+MULTI = b"*1\r\n$5\r\nMULTI\r\n"
+NEXT_COMMAND = re.compile(rb"\r\n\*[0-9]+\r\n\$[0-9]+\r\n[A-Za-z.]+\r\n")
+
+
+def replay(contents: Contents, server: Server, *, base: bool) -> int:
+    """Apply a file, and return how much of it was whole. The rest is a torn tail, of which nothing was applied."""
+    start = rdb.load(contents, server.keyspace.databases) if base and rdb.is_snapshot(contents) else 0
+    end = _end_of_data(contents, start)
+    client = Client(server, replaying=True)
+    parser = client.parser
+    parser.allow_inline = False
+    try:
+        for at in range(start, end, CHUNK_BYTES):
+            parser.feed(contents[at : min(at + CHUNK_BYTES, end)])
+            while not server.dispatcher.run(client, CHUNK_BYTES):
+                client.reply.clear()
+    except ReplyError as error:
+        raise UnreadableError(ascii(str(error))[1:-1], start + parser.request_offset) from None
+
+    whole = start + parser.offset
+    # A damaged length swallows the commands after it, which a write that was cut short does not.
+    if NEXT_COMMAND.search(contents, whole, end):
+        raise UnreadableError("a command's length runs past the end of the file, over other commands", whole)
+    if client.transaction is not None:
+        opened = contents.rfind(MULTI, start, whole - client.transaction.requests.size)
+        if opened < 0:
+            raise UnreadableError("a transaction is not finished", whole)
+        return opened
+    return whole
+
+
+def _end_of_data(contents: Contents, start: int) -> int:
+    """Leave out trailing zeros. A power failure can leave a file longer than the data that reached it."""
+    end = len(contents)
+    while end > start and contents[end - 1] == 0:
+        at = max(start, end - CHUNK_BYTES)
+        end = at + len(contents[at:end].rstrip(b"\0"))
+    return end

@@ -1,0 +1,156 @@
+"""A torn tail is cut off. Any other damage stops the start, and changes no file."""
+
+import pytest
+
+from server.storage.rdb.versions import checksum
+from tests.support.client import encode
+from tests.support.data import increment, populate, state, wait_for_background
+
+ADD = encode(("PFADD", "torn", "12345678"))
+
+
+@pytest.fixture
+def crashed(server, client):
+    """A killed server with a base, an increment, and the state that they hold."""
+    populate(client, "base")
+    client("BGREWRITEAOF")
+    wait_for_background(client)
+    populate(client, "increment")
+    server.expected = state(server)
+    server.kill()
+    return server
+
+
+def base(server):
+    return next(server.directory.glob("appendonlydir/*.base.rdb"))
+
+
+def edit(path, change):
+    path.write_bytes(change(path.read_bytes()))
+
+
+def snapshot_in(folder, body, header=b"REDIS0009"):
+    contents = header + body + b"\xff"
+    (folder / "data").mkdir()
+    (folder / "data/dump.rdb").write_bytes(contents + checksum(contents).to_bytes(8, "little"))
+    return folder / "data"
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [ADD[:1], ADD[:10], ADD[:-1], encode(["MULTI"]) + ADD, encode(["MULTI"]) + ADD + ADD[:9], ADD[:20] + bytes(4096)],
+)
+def test_a_torn_tail_is_cut_off(crashed, tail):
+    whole = increment(crashed).read_bytes()
+    edit(increment(crashed), lambda data: data + tail)
+    assert state(crashed.restart()) == crashed.expected
+    assert f"torn tail of {len(tail)} bytes" in crashed.log
+    assert increment(crashed).read_bytes() == whole
+    crashed.connect()("SET", "later", 1)
+    crashed.kill()
+    assert crashed.restart().connect()("GET", "later") == b"1"
+
+
+def test_cutting_can_be_switched_off(crashed, refusal):
+    edit(increment(crashed), lambda data: data + ADD[:10])
+    assert "ends in the middle" in refusal(crashed.directory, "--aof-load-truncated", "no")
+
+
+def test_timestamps_in_the_log_are_skipped(crashed):
+    edit(increment(crashed), lambda data: b"#TS:1700000000\r\n" + data + b"#TS:1700000001\r\n")
+    assert state(crashed.restart()) == crashed.expected
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        b"garbage\r\n",
+        bytes(100),
+        b"*2\r\n$3\r\nDEL\r\n$400000000\r\nkey\r\n",
+        b"*2000000000\r\n",
+        encode(["LPUSH", "k", 1]),
+    ],
+)
+def test_damage_inside_an_increment_is_refused(crashed, refusal, damage):
+    path = increment(crashed)
+    offset = path.read_bytes().index(encode(["MULTI"]))
+    edit(path, lambda data: data[:offset] + damage + data[offset:])
+    assert f"{path}: offset {offset}:" in refusal(crashed.directory)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda data: data.replace(b"vvvv", b"vvwv", 1), "checksum is wrong"),
+        (lambda data: data[:-3], "the data ends"),
+        (lambda data: data[: len(data) // 2], "the data ends"),
+        (lambda data: b"REDIS0099" + data[9:], "version REDIS0099 is unknown"),
+        (lambda data: b"", "empty"),
+    ],
+)
+def test_a_damaged_base_is_refused(crashed, refusal, change, reason):
+    edit(base(crashed), change)
+    message = refusal(crashed.directory)
+    assert f"{base(crashed)}: offset" in message
+    assert reason in message
+
+
+@pytest.mark.parametrize("pattern", ["*.manifest", "*.base.rdb", "*.incr.aof"])
+def test_a_missing_file_is_refused(crashed, refusal, pattern):
+    path = next(crashed.directory.glob(f"appendonlydir/{pattern}"))
+    path.unlink()
+    assert path.name in refusal(crashed.directory)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda data: b"", lambda data: data[:-3], lambda data: data.replace(b"file ", b"file ../")]
+)
+def test_a_damaged_manifest_is_refused(crashed, refusal, change):
+    edit(crashed.directory / "appendonlydir/appendonly.aof.manifest", change)
+    assert "appendonly.aof.manifest: offset" in refusal(crashed.directory)
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (b"\0\x01k\x80\x1f\xff\xff\xff", "the data ends"),
+        (b"\0\x01k\x81\x7f" + b"\xff" * 7, "too long"),
+        (b"\0\x01k\x81" + b"\xff" * 8, "length is damaged"),
+        (b"\0\x01k\xc3\x02\x80\x1f\xff\xff\xff\0x", "string is damaged"),
+        (b"\0\x01k\xc3\x02\x05\xe0\xff", "string is damaged"),
+        (b"\0\x01k\x01v\0\x01k\x01v", "is there twice"),
+        (b"\xfe\x10", "database 16"),
+        (b"\xf5\x01x", "Lua function"),
+        (b"\xf3", "unknown opcode 243"),
+    ],
+)
+def test_a_forged_snapshot_is_refused(tmp_path, refusal, body, reason):
+    assert reason in refusal(snapshot_in(tmp_path, body))
+
+
+def test_old_and_rare_opcodes_are_read(tmp_path, start):
+    table_sizes, slot_sizes = b"\xfb\x81\x7f" + b"\xff" * 7 + b"\0", b"\xf4\x01\x02\x03"
+    deadline, idle, frequency = b"\xfd" + (4_000_000_000).to_bytes(4, "little"), b"\xf8\x05", b"\xf9\xff"
+    folder = snapshot_in(tmp_path, table_sizes + slot_sizes + deadline + idle + frequency + b"\0\x01k\x01v\0\x01l\x01w")
+    expected = {("db0", b"k"): (4_000_000_000_000, b"v"), ("db0", b"l"): (-1, b"w")}
+    assert state(start(directory=folder)) == expected
+
+
+@pytest.mark.parametrize("appendonly", ["yes", "no"])
+@pytest.mark.parametrize("command", [("RPUSH", "queue", 1), ("HSET", "queue", "a", 1), ("XADD", "queue", "*", "a", 1)])
+def test_a_folder_with_other_types_is_refused(start, refusal, appendonly, command):
+    peer = start("--appendonly", appendonly, kind="redis")
+    peer.connect().pipeline([("PFADD", "visitors", 1), command])
+    peer.stop()
+    assert "queue" in refusal(peer.directory)
+
+
+def test_a_log_from_before_redis_7_is_not_ignored(tmp_path, refusal):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/appendonly.aof").write_bytes(ADD)
+    assert "before Redis 7" in refusal(tmp_path / "data")
+
+
+@pytest.mark.parametrize("options", [(), ("--appendonly", "no"), ("--appendonly", "no", "--save", "")])
+def test_a_second_server_on_the_folder_is_refused(server, refusal, options):
+    assert "another server" in refusal(server.directory, *options)

@@ -1,0 +1,10 @@
+from cython import p_void, pointer
+
+PyBUF_SIMPLE: int
+
+class Py_buffer:
+    buf: p_void
+    len: int
+
+def PyBuffer_Release(view: pointer[Py_buffer]) -> None: ...
+def PyObject_GetBuffer(exporter: object, view: pointer[Py_buffer], flags: int) -> None: ...
