@@ -1,0 +1,29 @@
+import pytest
+
+from protocol.values import ReplyError
+from server.patterns import matcher
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matching", "others"),
+    [
+        (b"uv:*:2027", [b"uv::2027", b"uv:a:2027:2027", b"uv:\n:2027"], [b"uv:a:20270", b"xuv:a:2027"]),
+        (b"h?llo", [b"hello", b"h\xffllo"], [b"hllo"]),
+        (b"[c-a]", [b"a", b"b"], [b"d", b"-"]),
+        (b"[^ab]", [b"c"], [b"a", b"cc"]),
+        (rb"[\]]\*.", [b"]*."], [b"]x.", b"]*x"]),
+        (b"[ab", [b"b"], [b"[ab"]),
+        (b"a\\", [b"a\\"], [b"a"]),
+    ],
+)
+def test_patterns(pattern, matching, others):
+    assert [name for name in matching + others if matcher(pattern)(name)] == matching
+
+
+def test_a_pattern_that_would_make_backtracking_explode_finishes():
+    assert not matcher(b"a*" * 1000 + b"b")(b"a" * 5000)
+
+
+def test_a_huge_pattern_is_refused():
+    with pytest.raises(ReplyError, match="pattern is longer"):
+        matcher(b"?" * 5000)
