@@ -7,6 +7,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 if sys.byteorder != "little" or sys.maxsize < 2**63 - 1:
     sys.exit("hll-server needs a 64-bit, little-endian machine")
@@ -44,7 +45,17 @@ kernel = [
     if path.with_suffix(".py").exists()
 ]
 
+
+class BuildKernel(build_ext):
+    def finalize_options(self):
+        super().finalize_options()
+        if self.editable_mode:
+            # pip would use a new folder each time, and so compile everything again.
+            self.build_lib = self.get_finalized_command("build").build_platlib
+
+
 setup(
+    cmdclass={"build_ext": BuildKernel},
     ext_modules=cythonize(kernel, build_dir="build/cython", compiler_directives=DIRECTIVES),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
