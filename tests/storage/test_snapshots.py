@@ -30,6 +30,18 @@ def test_a_snapshot_holds_the_state(start, command):
     assert state(server.restart()) == expected
 
 
+def test_replies_are_redis_s(both):
+    both("CONFIG", "SET", "appendonly", "yes")
+    for command in ["SAVE", "BGSAVE", "BGREWRITEAOF", "BGSAVE SCHEDULE", "BGSAVE LATER", "SHUTDOWN ABORT"]:
+        wait_for_background(both.ours)
+        wait_for_background(both.peer)
+        both(*command.split())
+    for command in ["SHUTDOWN SAVE NOSAVE", "SHUTDOWN ABORT NOW", "MULTI", "SAVE", "SHUTDOWN", "EXEC"]:
+        both(*command.split())
+    ours, peer = both.ask("LASTSAVE")
+    assert abs(ours.value - peer.value) < 60
+
+
 def test_the_schedule_takes_snapshots(start):
     server = start(*OFF, "--save", "1 2")
     server.connect().pipeline([("SET", "a", 1), ("SET", "b", 1)])
