@@ -16,5 +16,6 @@ EXPOSE 6379
 HEALTHCHECK --interval=10s --timeout=3s --start-period=30s CMD ["python", "-c", \
     "import socket; s = socket.create_connection(('127.0.0.1', 6379)); s.sendall(b'PING\\r\\n'); assert s.recv(64).startswith((b'+PONG', b'-NOAUTH'))"]
 
-# A container's own loopback is out of reach, so who may connect is decided where the port is published.
-ENTRYPOINT ["hll-server", "--bind", "0.0.0.0", "--dir", "/data"]
+# A container's own loopback is out of reach. Protected mode still turns everyone away until HLL_REQUIREPASS is set,
+# or `--protected-mode no` says that the network is trusted.
+ENTRYPOINT ["hll-server", "--bind", "0.0.0.0", "--metrics-bind", "0.0.0.0", "--dir", "/data"]

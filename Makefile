@@ -27,6 +27,7 @@ bench: build
 # Writes the pages that are generated from the declarations.
 docs: build
 	$(BIN)/python scripts/list_commands.py > docs/commands.md
+	$(BIN)/python scripts/list_settings.py > docs/settings.md
 
 # Compiles the kernel modules that are stale, if any.
 build: .venv/installed

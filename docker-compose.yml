@@ -2,6 +2,10 @@
 services:
   hll-server:
     build: . # runs as an ordinary user, and has a health check
+    # Before you publish the port more widely, remove this line and set HLL_REQUIREPASS.
+    command: ["--protected-mode", "no"]
+    environment:
+      HLL_REQUIREPASS: ${HLL_REQUIREPASS:-}
     ports:
       - "127.0.0.1:6379:6379"
     volumes:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 # until this many replies wait, and still listened to until this many requests do. After that, or before AUTH, it is
 # left to TCP.
 REPLY_BACKLOG = declare(cython.const[Py_ssize_t], 16 << 20)
-REQUEST_BACKLOG = declare(cython.const[Py_ssize_t], 64 << 20)
+REQUEST_BACKLOG = declare(cython.const[Py_ssize_t], 128 << 20)
 REPLY_BATCH = declare(cython.const[Py_ssize_t], 256 << 10)
 
 # The limit on unsent replies where the settings give none. Only a single request's reply can reach it.
@@ -129,6 +129,10 @@ class Connection:
     def is_kept_waiting(self) -> bool:
         """Say whether the client's silence is the server's doing."""
         return self._held
+
+    def is_jammed(self) -> bool:
+        """Say whether the client has to read before anything more is taken from it."""
+        return self._backed_up and not (self._reading or self._turn_scheduled or self.client.closing)
 
     def _serve(self, busy: bint) -> None:
         """Take a turn. `busy` says that the socket probably holds more, which must wait for the next one."""

@@ -31,6 +31,7 @@ COUNTERS = re.compile(
     r"total_(?!system).*|(expired|evicted)_keys|keyspace_.*|rejected_.*|.*_disconnections|acl_.*|sync_.*|used_cpu_.*"
     r"|command_.*|errors|hll_(promotions|adds|counts|merges)|rdb_saves|aof_rewrites"
 )
+REDUNDANT = re.compile(r"instantaneous_.*|uptime_in_days|arch_bits|command_usec_per_call")
 IDENTITY = ("hll_server_version", "redis_mode", "role", "maxmemory_policy")
 
 
@@ -43,7 +44,7 @@ class Figures(Collector):
         yield InfoMetricFamily("hll_server", "What the server is.", {name: fields[name] for name in IDENTITY})
         families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
         for name, labels, text in _samples(fields):
-            if text in STATES or NUMBER.fullmatch(text):
+            if (text in STATES or NUMBER.fullmatch(text)) and not REDUNDANT.fullmatch(name):
                 if name not in families:
                     family = CounterMetricFamily if COUNTERS.fullmatch(name) else GaugeMetricFamily
                     short = name.removeprefix("hll_").removeprefix("total_" if family is CounterMetricFamily else "")
@@ -57,10 +58,9 @@ def _samples(fields: dict[str, str]) -> Iterator[tuple[str, dict[str, str], str]
         if "=" in text and (row := ROW.fullmatch(name)):
             subject, label = LABELS[row[1]]
             for column, _, figure in (cell.partition("=") for cell in text.split(",")):
-                if column != "usec_per_call":
-                    yield subject if column == "count" else f"{subject}_{column}", {label: row[2]}, figure
+                yield subject if column == "count" else f"{subject}_{column}", {label: row[2]}, figure
         else:
-            yield name, {}, text
+            yield re.sub("_sec$", "_seconds", name), {}, text
 
 
 async def listen(server: Server) -> None:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 INTERVAL = 1.0  # seconds between rounds
 CONNECTIONS_PER_TURN = 500
+# A client that sends a whole pipeline before it reads would wait for ever once the backlogs are full, and so would we.
+JAM_SECONDS = 10
 
 
 class Backlog(NamedTuple):
@@ -49,6 +51,8 @@ class Patrol:
         self._backlogs[client.id] = Backlog(unsent, since)
         if 0 < limit.hard < unsent or (over_soft and now - since > 1000 * limit.soft_seconds):
             connection.drop_for_output()
+        elif connection.is_jammed() and now - client.last_active > 1000 * JAM_SECONDS:
+            connection.drop(f"its backlog of requests is full, and it has read no reply for {JAM_SECONDS} seconds")
 
     def _check_idleness(self, connection: Connection, timeout: int) -> None:
         client = connection.client

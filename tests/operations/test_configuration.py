@@ -1,15 +1,18 @@
 """The configuration file, the flags, and CONFIG."""
 
 import codecs
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from protocol.values import to_text
-from server.config import file, kinds, options
+from server.config import directives, file, kinds, options
 from server.config.directives import ConfigError
-from server.config.settings import TABLE, Settings
+from server.config.settings import TABLE, Settings, canonical
+from tests.support.servers import PEERS, ROOT
 
 
 def value_of(server, name):
@@ -63,6 +66,18 @@ def test_directives_that_do_not_matter_get_one_line(start_from):
     server = start_from('hz 10\nhz 20\nzset-max-listpack-value 64\naclfile ""', "--lazyfree-lazy-expire", "yes")
     (line,) = [line for line in server.log.splitlines() if "Ignoring" in line]
     assert line.endswith(": hz, zset-max-listpack-value, aclfile, lazyfree-lazy-expire")
+
+
+@pytest.mark.parametrize("kind", PEERS)
+def test_every_setting_of_a_peer_is_known_at_its_default(start, kind):
+    for name, value in start(kind=kind).connect(3)("CONFIG", "GET", "*").items():
+        if canonical(name.decode()) != "tls-protocols":  # empty there, for the same two versions
+            directives.apply(Settings(), name.decode(), [value.decode()])
+
+
+def test_the_reference_is_current():
+    generated = subprocess.check_output([sys.executable, ROOT / "scripts/list_settings.py"], text=True)
+    assert generated == (ROOT / "docs/settings.md").read_text(), "run make docs"
 
 
 def test_includes_are_read_in_place_and_patterns_may_match_nothing(config, tmp_path):

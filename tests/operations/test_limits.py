@@ -110,6 +110,13 @@ def test_the_output_buffer_limit(start, limit):
     assert all(len(client("GET", "large")) == MEGABYTE for _ in range(10))
 
 
+def test_a_pipeline_that_can_never_finish_is_closed(start):
+    server = start("--client-query-buffer-limit", "1mb")
+    with pytest.raises(ConnectionError):
+        server.connect().send(encode(("ECHO", bytes(10_000))) * 10_000)
+    assert "it has read no reply for 10 seconds" in server.log
+
+
 def test_a_stranger_that_never_reads_holds_little(start):
     server = start("--requirepass", "secret")
     stranger, admin = server.connect(), server.connect()
