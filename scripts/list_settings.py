@@ -30,5 +30,7 @@ for name, harmless in REFUSED.items():
     if name not in TABLE:
         print(f"| `{name}` | {' or '.join(f'`{value}`' if value else 'empty' for value in harmless)} |")
 
-print("\n## Directives that are ignored\n\nUnless they are listed above, these are named in one log line at the start.\n")
+print(
+    "\n## Directives that are ignored\n\nUnless they are listed above, these are named in one log line at the start.\n"
+)
 print(", ".join(f"`{pattern}`" for pattern in IGNORED.split()))

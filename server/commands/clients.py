@@ -26,7 +26,7 @@ def client_info(client: Client) -> Value:
     return Verbatim(_describe(client.server.connections[client.id]))
 
 
-@command("CLIENT LIST [TYPE NORMAL|MASTER|REPLICA|PUBSUB] [ID client-id [client-id ...]]", FLAGS)
+@command("CLIENT LIST [TYPE <NORMAL|MASTER|REPLICA|PUBSUB>] [ID client-id [client-id ...]]", FLAGS)
 def client_list(client: Client, *arguments: bytes) -> Value:
     """Describe the connections, one to a line."""
     connections = client.server.connections
@@ -45,8 +45,8 @@ def client_list(client: Client, *arguments: bytes) -> Value:
 
 
 @command(
-    "CLIENT KILL [ip:port] [ID client-id] [TYPE NORMAL|MASTER|REPLICA|PUBSUB] [USER username] [ADDR ip:port] "
-    "[LADDR ip:port] [SKIPME YES|NO] [MAXAGE seconds]",
+    "CLIENT KILL [ip:port] [ID client-id] [TYPE <NORMAL|MASTER|REPLICA|PUBSUB>] [USER username] [ADDR ip:port] "
+    "[LADDR ip:port] [SKIPME <YES|NO>] [MAXAGE seconds]",
     FLAGS,
     arity=-3,
 )
@@ -106,11 +106,12 @@ def _describe(connection: Connection) -> str:
     unread, unsent = client.parser.unread(), connection.unsent()
     flags = ROLE_FLAGS[client.role] + "x" * bool(transaction) + "d" * client.watch_broken + "c" * client.closing
     flags += "U" * isinstance(connection.transport.get_extra_info("sockname"), str)
+    sock = connection.transport.get_extra_info("socket")  # None once it has closed
     fields = {
         "id": client.id,
         "addr": address(connection),
         "laddr": address(connection, "sockname"),
-        "fd": connection.transport.get_extra_info("socket").fileno(),
+        "fd": sock.fileno() if sock else -1,
         "name": to_text(client.name),
         "age": (client.clock.now - client.created) // 1000,
         "idle": (client.clock.now - client.last_active) // 1000,

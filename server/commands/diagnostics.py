@@ -2,12 +2,14 @@
 
 from itertools import islice
 
-from protocol.values import OK, ReplyError, Value, to_text
+from protocol.values import OK, ReplyError, Status, Value, to_text
 from server import errors
 from server.client import Client
 from server.commands.arguments import integer
+from server.commands.keys import object_encoding
 from server.commands.registry import command
 from server.monitoring import report
+from server.storage import rdb
 
 SLOWLOG_FLAGS = "admin loading stale"
 FLAGS = "admin noscript loading stale"
@@ -83,6 +85,24 @@ def object_idletime(client: Client, key: bytes) -> Value:
     """Return the seconds since a key was last read or written."""
     description = client.database.describe(key)
     return description and description.idle_milliseconds // 1000
+
+
+@command("DEBUG subcommand [argument]", FLAGS, arity=-2)
+def debug(client: Client, subcommand: bytes, *arguments: bytes) -> Value:
+    """With OBJECT, the only subcommand, show a key's encoding, idle time and size in a snapshot."""
+    if subcommand.upper() == b"HELP" and not arguments:
+        return [Status("DEBUG OBJECT <key>"), Status("    Show a key's encoding, idle time and size in a snapshot.")]
+    if subcommand.upper() != b"OBJECT" or len(arguments) != 1:
+        raise _misused("DEBUG", subcommand)
+    value, description = client.database.copy_of(*arguments), client.database.describe(*arguments)
+    if value is None or description is None:
+        raise ReplyError(errors.NO_SUCH_KEY)
+    encoding = object_encoding(client, *arguments)
+    last_used = (client.clock.now - description.idle_milliseconds) // 1000
+    return Status(  # with no real address, which would only help an attacker
+        f"Value at:0x0 refcount:1 encoding:{encoding!s} serializedlength:{rdb.serialized_length(value)} "
+        f"lru:{last_used % 2**24} lru_seconds_idle:{description.idle_milliseconds // 1000}"
+    )
 
 
 def _misused(container: str, subcommand: bytes) -> ReplyError:

@@ -35,7 +35,7 @@ IGNORED = """
     busy-reply-threshold cluster-* commandlog-* crash-* disable-thp dual-channel-* dynamic-hz enable-*-command
     enable-protected-configs extended-redis-compatibility hash-* hide-user-data-from-log hz ignore-warnings import-mode
     io-threads* jemalloc-* latency-tracking* lazyfree-* lfu-* list-* locale-collate log-format log-timestamp-format
-    lua-* max-new-* maxmemory-eviction-tenacity min-replicas-max-lag mptcp no-appendfsync-on-rewrite
+    lua-* masterauth max-new-* maxmemory-eviction-tenacity min-replicas-max-lag mptcp no-appendfsync-on-rewrite
     notify-keyspace-events oom-score-adj* prefetch-* proc-title-template propagation-error-behavior rdb* rdma-* repl-*
     replica-* sanitize-dump-payload set-max-* set-proc-title shutdown-* slot-migration-* socket-mark-id stream-*
     syslog-* tls-auto-reload-interval tls-cluster tls-dh-params-file tls-prefer-server-ciphers tls-session-*

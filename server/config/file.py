@@ -4,7 +4,6 @@ import codecs
 import glob
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 from protocol.values import to_bytes, to_text
@@ -12,6 +11,7 @@ from server.config import directives
 from server.config.directives import ConfigError
 from server.config.kinds import join, split
 from server.config.settings import TABLE, Settings, canonical
+from server.storage import files
 
 
 def read(path: Path, settings: Settings, including: tuple[Path, ...] = ()) -> None:
@@ -39,12 +39,7 @@ def rewrite(path: Path, settings: Settings) -> None:
     lines = _lines(path)
     names = [canonical("".join(_words(line)[:1])) for line in lines]
     last_include = max((at for at, name in enumerate(names) if name == "include"), default=-1)
-    stale = [
-        name
-        for name, setting in TABLE.items()
-        if settings.values[name] != on_file.values[name]
-        and not (setting.variable and os.environ.get(setting.variable) == settings.show(name))
-    ]
+    stale = [name for name in TABLE if _is_stale(name, settings, on_file)]
     missing = {name: _directives(settings, name, after_include=last_include >= 0) for name in stale}
     rewritten = []
     for at, (name, line) in enumerate(zip(names, lines, strict=True)):
@@ -54,6 +49,15 @@ def rewrite(path: Path, settings: Settings) -> None:
             rewritten += missing.pop(name, [])
     rewritten += [line for remaining in missing.values() for line in remaining]
     _replace(path.resolve(), to_bytes("".join(f"{line}\n" for line in rewritten)))
+
+
+def _is_stale(name: str, settings: Settings, on_file: Settings) -> bool:
+    if (variable := TABLE[name].variable) and os.environ.get(variable) == settings.show(name):
+        return False  # a secret stays in the environment
+    differs = settings.show(name) != on_file.show(name)
+    if name == "save":  # its default follows from `appendonly`, so what counts is whether it was given
+        return name in settings.given and (differs or name not in on_file.given)
+    return differs
 
 
 def _lines(path: Path) -> list[str]:
@@ -88,19 +92,8 @@ def _directives(settings: Settings, name: str, *, after_include: bool) -> list[s
 
 
 def _replace(path: Path, contents: bytes) -> None:
-    """Leave the old file or the new one, whole, whenever the power fails."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(descriptor, "wb") as output:
-            output.write(contents)
-            output.flush()
-            shutil.copymode(path, draft)
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    draft = files.draft_of(path)
+    draft.touch(0o600)  # it may hold a password
+    files.create(draft, [contents])
+    shutil.copymode(path, draft)
+    files.publish(draft, path)

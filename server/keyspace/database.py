@@ -112,11 +112,6 @@ class Database:
         start = max(0, min(start, stop))
         return blobs.value(slot.blob)[start:stop]
 
-    def inspect(self, name: bytes) -> bytes | None:
-        """Return a key's value without counting that as a use."""
-        slot: Slot = self.peek(_key(name))
-        return None if slot == NULL else blobs.value(slot.blob)[: slot.blob.size]
-
     def describe(self, name: bytes) -> Description | None:
         slot: Slot = self.peek(_key(name))
         if slot == NULL:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from hll.kernel import blobs, memory
+from hll.kernel import blobs, memory, sketch
 from server.commands.registry import every_command
 from server.storage.status import persistence
 from server.version import REDIS_VERSION, VERSION
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from server.state import Server
 
 Fields = Mapping[str, object]
-
-FORMS = {"sparse": 1, "dense": 2}
 
 
 class MemoryUse(NamedTuple):
@@ -126,6 +124,8 @@ def _stats(server: Server) -> Fields:
         "evicted_keys": stats.evicted,
         "keyspace_hits": stats.hits,
         "keyspace_misses": stats.misses,
+        "latest_fork_usec": round(server.storage.background.fork_seconds * 1e6),
+        "total_forks": server.storage.background.forks,
         "total_error_replies": stats.errors.total(),
         "client_query_buffer_limit_disconnections": stats.query_overflows,
         "client_output_buffer_limit_disconnections": stats.output_overflows,
@@ -149,8 +149,9 @@ def _cpu(server: Server) -> Fields:
 
 def _hll(server: Server) -> Fields:
     fields: dict[str, int] = {}
-    for name, form in FORMS.items():
-        fields[f"hll_{name}_keys"], fields[f"hll_{name}_bytes"] = blobs.census(form)
+    for form, name in enumerate(sketch.ENCODINGS):
+        if name != "plain":
+            fields[f"hll_{name}_keys"], fields[f"hll_{name}_bytes"] = blobs.census(form)
     stats = server.stats
     return fields | {
         "hll_promotions": server.gauges.promotions(),

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 WILDCARDS = {"*": "0.0.0.0", "::*": "::"}
 ABSENT = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
-TLS_HANDSHAKE_SECONDS = 10
+TLS_PATIENCE = 10  # seconds for a handshake, and for a goodbye
 LONGEST_KEEPALIVE = 32767  # the seconds that Linux accepts
 
 
@@ -69,7 +69,7 @@ class Listeners:
             context = tls.context(self._settings, server_side=True)
         except ValueError as reason:
             raise StartError(f"cannot set up TLS: {reason}") from None
-        return {"ssl": context, "ssl_handshake_timeout": TLS_HANDSHAKE_SECONDS}
+        return {"ssl": context, "ssl_handshake_timeout": TLS_PATIENCE, "ssl_shutdown_timeout": TLS_PATIENCE}
 
     def _bind_unix(self) -> socket.socket:
         path = self._settings.dir / self._settings.unixsocket

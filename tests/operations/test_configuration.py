@@ -132,6 +132,24 @@ def test_rewrite_wins_over_an_included_file_and_follows_a_link(config, tmp_path)
     assert (tmp_path / "part").read_text() == "loglevel debug\n"
 
 
+def test_repeated_directives_add_up_and_survive_a_rewrite(start_from, config, tmp_path):
+    (tmp_path / "part").write_text("save 900 1\nhll-key-rule 'a b:*' KIND ultra\n")
+    server = start_from(f"include {tmp_path}/part\nsave 60 5\n", "--save", 30, 9)
+    assert value_of(server, "save") == "900 1 60 5 30 9"
+    client = server.connect()
+    client.pipeline([("CONFIG", "SET", "hll-key-rule", "'c d:*' PRECISION 9 e PRECISION 8"), ("CONFIG", "REWRITE")])
+    before = client("CONFIG", "GET", "*")
+    assert server.restart("--timeout", 0).connect()("CONFIG", "GET", "*") == before
+
+
+def test_rewrite_writes_save_only_once_it_is_given(start_from, config):
+    client = start_from("appendonly no\n").connect()
+    client("CONFIG", "REWRITE")
+    assert "\nsave" not in config.read_text()
+    client.pipeline([("CONFIG", "SET", "save", ""), ("CONFIG", "REWRITE")])
+    assert '\nsave ""\n' in config.read_text()
+
+
 def test_a_failed_rewrite_says_why(start_from, config):
     client = start_from("").connect()
     config.unlink()
@@ -144,7 +162,7 @@ def test_rewrite_without_a_file(both):
 
 
 def test_clients_cannot_change_any_file_name(client):
-    names = [name for name, setting in TABLE.items() if setting.kind.metavar == "PATH"]
-    assert {"dir", "logfile", "pidfile"} <= set(names)
+    names = [name for name, setting in TABLE.items() if setting.kind.metavar in ("PATH", "NAME")]
+    assert {"dir", "logfile", "dbfilename"} <= set(names)
     for name in names:
         assert client("CONFIG", "SET", name, "elsewhere").endswith("can't set immutable config")

@@ -107,6 +107,14 @@ def test_a_cache_stays_at_its_limit(client):
     assert client("DBSIZE") + int(client.info()["evicted_keys"]) == 30_000
 
 
+def test_a_restart_under_a_lower_limit_brings_back_exactly_the_survivors(server, client):
+    fill(client, "key", 100)
+    shrink(client, "allkeys-lru", 300_000)
+    left = survivors(client, "key")
+    server.kill()
+    assert survivors(server.restart("--maxmemory", 1).connect(), "key") == left
+
+
 def test_evictions_are_journalled_and_replays_are_exempt(tmp_path):
     async def scenario():
         server = Server(Settings({"dir": tmp_path, "maxmemory-policy": "allkeys-lru", "maxmemory": 1}))

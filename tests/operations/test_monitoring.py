@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.support.servers import wait_until
+from tests.support.agreement import Both
+from tests.support.servers import REDIS, wait_until
 
 OUR_OWN_FIELDS = ("hll_", "python_version")
 
@@ -18,7 +19,8 @@ def sections(text):
     return {title: dict(line.split(":", 1) for line in lines) for title, *lines in paragraphs}
 
 
-def test_info_has_redis_sections_and_field_names(both):
+def test_info_has_redis_sections_and_field_names(start, server, protocol):
+    both = Both(server.connect(protocol), start("--appendonly", "yes", kind="redis-8").connect(protocol))
     both("SET", "key", "value", "EX", 100)
     both("GET")
     ours, theirs = (sections(reply.value) for reply in both.ask("INFO", "all"))
@@ -44,7 +46,9 @@ def test_the_hll_section_follows_the_sketches(client):
     assert 20 < seen.pop("sparse_bytes") < 100
     assert 12_304 < seen.pop("dense_bytes") < 13_500
     assert seen == {"sparse_keys": 1, "dense_keys": 1, "promotions": 1, "adds": 5002, "counts": 2, "merges": 1}
-    client.pipeline([("SET", "small", "x"), ("DEL", "large"), ("CONFIG", "RESETSTAT")])
+    client("HLL.RESERVE", "ultra", "KIND", "ultra")
+    assert figures()["tokens_keys"] == 1
+    client.pipeline([("SET", "small", "x"), ("DEL", "large", "ultra"), ("CONFIG", "RESETSTAT")])
     assert figures() == {}
 
 
@@ -152,6 +156,19 @@ def test_memory_stats(both, protocol):
     assert ours[b"keys.count"] == 1
     assert ours[b"dataset.bytes"] == pytest.approx(100_000, rel=0.05)
     assert ours[b"dataset.bytes"] + ours[b"overhead.total"] == ours[b"total.allocated"]
+
+
+def test_debug_object(start, client, protocol):
+    both = Both(client, start("--enable-debug-command", "yes", "--rdbcompression", "no", kind=REDIS).connect(protocol))
+    client("HELLO", protocol)
+    for size in (3, 300, 30_000):
+        both("PFADD", "key", *range(size))
+        ours, theirs = (dict(re.findall(r"(\w+):(\S+)", reply.value)) for reply in both.ask("DEBUG", "OBJECT", "key"))
+        assert list(ours) == list(theirs)
+        assert ours["serializedlength"] == theirs["serializedlength"]
+        assert ours["encoding"] == client("OBJECT", "ENCODING", "key").decode()
+    for command in ["DEBUG", "DEBUG OBJECT", "DEBUG object missing", "DEBUG OBJECT a b", "DEBUG nonsense"]:
+        both(*command.split())
 
 
 def test_idle_time_grows_until_the_key_is_used(client):

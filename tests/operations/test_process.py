@@ -29,7 +29,7 @@ def test_a_unix_socket(start, refusal, short_path):
     server.kill()
     server.start()
     with connect_unix(short_path) as client:
-        assert client("PING") == "PONG"
+        assert f"addr={short_path}:0 laddr={short_path}:0 ".encode() in client("CLIENT", "INFO")
     server.stop()
     assert not short_path.exists()
 

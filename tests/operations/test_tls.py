@@ -72,6 +72,7 @@ def test_large_pipelines_in_both_directions(start_tls, connect):
     assert other("CLIENT", "LIST").count(b"\n") == 2
     assert one("QUIT") == "OK"
     assert one.read_until_closed() == b""
+    one.close()
     other.socket.unwrap()
     watcher = server.connect()
     wait_until(lambda: watcher.info()["connected_clients"] == "1")

@@ -117,6 +117,7 @@ SHAPES = """
 ELSEWHERE = {
     "tests/operations/test_access.py": "AUTH, RESET",
     "tests/operations/test_configuration.py": "CONFIG REWRITE",
+    "tests/operations/test_monitoring.py": "DEBUG",
     "tests/storage/test_dump_restore.py": "DUMP, RESTORE",
     "tests/storage/test_snapshots.py": "SAVE, BGSAVE, BGREWRITEAOF, LASTSAVE, SHUTDOWN",
 }
