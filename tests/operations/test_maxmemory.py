@@ -80,13 +80,19 @@ def test_volatile_ttl_takes_the_soonest_in_any_database(client):
 
 @pytest.mark.parametrize(("policy", "options"), [("allkeys-lru", ()), ("volatile-lru", ("EX", 1000))])
 def test_lru_spares_the_keys_in_use(client, policy, options):
-    fill(client, "hot", 100, *options)
-    fill(client, "cold", 900, *options)
+    client("SELECT", 1)
+    fill(client, "coldest", 100, *options)
     time.sleep(0.25)  # use is noted to a tenth of a second
+    client("SELECT", 0)
+    fill(client, "hot", 100, *options)
+    fill(client, "cold", 800, *options)
+    time.sleep(0.25)
     client.pipeline(("GET", f"hot{number}") for number in range(100))
     shrink(client, policy, 3_000_000)
     assert len(survivors(client, "hot")) >= 98
-    assert 590 < len(survivors(client, "cold")) < 620
+    assert 280 < int(client.info()["evicted_keys"]) < 310
+    assert client("SELECT", 1) == "OK"
+    assert client("DBSIZE") == 0
 
 
 @pytest.mark.parametrize("policy", ["volatile-lru", "volatile-ttl"])
