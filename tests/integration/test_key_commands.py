@@ -120,7 +120,8 @@ def decode(replies):
     return ["OK" if value == b"OK" else value for value in iter(reader.gets, ...)]
 
 
-def test_mset_is_all_or_nothing_when_memory_runs_out(server):
+def test_mset_is_all_or_nothing_when_memory_runs_out(start):
+    server = start("--appendonly", "no")  # a server that has no memory to log a write exits, unacknowledged
     megabyte, outcomes = 1 << 20, set()
     for room in range(0, 512, 16):
         before = [b"1", None, b"3"]

@@ -1,5 +1,6 @@
 """The command-line tools of Redis and Valkey, with their default settings."""
 
+import csv
 import os
 import pty
 import re
@@ -86,3 +87,12 @@ def test_hints_while_typing_are_those_of_redis(start, server, typed):
     hint = run("redis-8", "cli", server, "--test_hint", typed)
     assert hint.strip()
     assert hint == run("redis-8", "cli", start(kind="redis-8"), "--test_hint", typed)
+
+
+def test_benchmark(vendor, server, client):
+    report = run(vendor, "benchmark", server, "--csv", "-n", "1000", "-t", "ping,set,get,incr,mset")
+    names = [row["test"].split()[0] for row in csv.DictReader(report.splitlines())]
+    assert names == ["PING_INLINE", "PING_MBULK", "SET", "GET", "INCR", "MSET"]
+    run(vendor, "benchmark", server, "-n", "20000", "-r", "100", "-P", "20", "PFADD", "key", "__rand_int__")
+    assert client("PFCOUNT", "key") == pytest.approx(100, abs=2)
+    assert client.info("stats")["total_error_replies"] == "0"
