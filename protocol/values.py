@@ -18,9 +18,8 @@ class Push(tuple["Value", ...]):
 
 
 class Null(Enum):
-    """A missing array, which RESP2 spells differently from a missing string (None)."""
-
-    ARRAY = "array"
+    ARRAY = "a missing array, which RESP2 spells differently from a missing string (None)"
+    NO_REPLY = "nothing at all: the reply has been written, comes later, or is not wanted"
 
 
 class ReplyError(Exception):

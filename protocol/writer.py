@@ -68,7 +68,8 @@ class Writer(Buffer):
                 self.value(name)
                 self.value(item)
         elif isinstance(value, Null):
-            self.array(-1)
+            if value is Null.ARRAY:
+                self.array(-1)
         elif resp3 and isinstance(value, Set | Push):
             self._sequence(ord("~") if isinstance(value, Set) else ord(">"), value)
         else:
@@ -100,6 +101,15 @@ class Writer(Buffer):
         self._header(kind, len(items))
         for item in items:
             self.value(item)
+
+
+def encode(value: Value, protocol: int = 2) -> bytes:
+    writer: Writer = Writer()
+    writer.protocol = protocol
+    writer.value(value)
+    if writer.overflowed:
+        raise MemoryError
+    return writer.take()
 
 
 def _write_header(room: p_uchar, kind: uchar, number: longlong) -> Py_ssize_t:

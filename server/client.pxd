@@ -13,6 +13,7 @@ from server.stats cimport Stats
 
 @cython.final
 cdef class Transaction:
+    cdef readonly long long offset
     cdef readonly Buffer requests
     cdef readonly Py_ssize_t length
     cdef readonly bint writes
@@ -32,7 +33,8 @@ cdef class Client:
     cdef readonly str role
     cdef public long long created, last_active
     cdef readonly bint replaying
-    cdef public bint closing
+    cdef public bint closing, blocked
+    cdef readonly dict channels
 
     cdef readonly Parser parser
     cdef readonly Writer reply

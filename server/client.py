@@ -29,7 +29,8 @@ _ids = itertools.count(1)
 class Transaction:
     """The requests since MULTI, as the bytes in which they came."""
 
-    def __init__(self) -> None:
+    def __init__(self, offset: int) -> None:
+        self.offset = offset  # of the MULTI, among the client's bytes
         self.requests = Buffer()
         self.length: Py_ssize_t = 0
         self.writes: bint = False
@@ -50,6 +51,8 @@ class Client:
         self.created = self.last_active = self.clock.now
         self.replaying = replaying
         self.closing: bint = False  # hang up once the replies have left
+        self.blocked: bint = False  # a reply comes later, and the requests behind it must wait
+        self.channels: dict[bytes, None] = {}  # in the order of subscription
 
         self.parser = Parser()
         self.reply = Writer()

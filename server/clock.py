@@ -8,6 +8,7 @@ class Clock:
     def __init__(self) -> None:
         self.now: longlong = 0  # Unix time in milliseconds
         self.replaying: bint = False
+        self.following: bint = False  # a replica hides expired keys, and leaves deleting them to its primary
         self.tick()
 
     def tick(self) -> None:

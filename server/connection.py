@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import cython
 from cython import Py_ssize_t, bint, cast, declare, p_uchar
 
-from protocol.values import ProtocolError
+from protocol.values import ProtocolError, Value
 from server.client import Client
 from server.dispatch import Dispatcher
 from server.journal import Journal
@@ -81,6 +81,8 @@ class Connection:
     def connection_lost(self, error: Exception | None) -> None:
         self._closed = self.client.closing = True
         self.client.unwatch()
+        self.client.server.channels.forget(self.client)
+        self.client.server.replication.forget(self.client)
         self.client.server.connections.pop(self.client.id, None)
         self._write = self.transport = None  # type: ignore[assignment]
 
@@ -128,7 +130,24 @@ class Connection:
 
     def is_kept_waiting(self) -> bool:
         """Say whether the client's silence is the server's doing."""
-        return self._held
+        return self._held or self.client.blocked
+
+    def push(self, data: bytes) -> None:
+        """Send bytes that answer no request."""
+        self.client.reply.append(cast(p_uchar, data), len(data))
+        if self.client.reply.overflowed and not self._closed:
+            self.drop_for_output()
+        self._send()
+
+    def unblock(self, reply: Value) -> None:
+        self.client.reply.value(reply)
+        self.client.blocked = False
+        self._schedule_turn()
+
+    def finish(self) -> None:
+        """Hang up once the replies have left."""
+        self.client.closing = True
+        self._send()
 
     def is_jammed(self) -> bool:
         """Say whether the client has to read before anything more is taken from it."""
@@ -145,7 +164,7 @@ class Connection:
             client.closing = True
         finally:
             client.parser.keep()
-        if self._input_ended and self._done:
+        if self._input_ended and (self._done or client.blocked):
             client.closing = True
         unread: Py_ssize_t = client.parser.unread()
         queued: Py_ssize_t = 0 if client.transaction is None else client.transaction.requests.size
@@ -159,8 +178,10 @@ class Connection:
         self._outbox.add(self)
         if client.closing:
             self._read(False)
-        elif not self._done and (self._backed_up or self._held) and client.reply.size >= reply_limit:
-            # The next turn comes when the replies can leave.
+        elif client.blocked or (
+            not self._done and (self._backed_up or self._held) and client.reply.size >= reply_limit
+        ):
+            # The next turn comes when the replies are ready and can leave.
             self._read(client.parser.trusted and unread < min(REQUEST_BACKLOG, self._request_limit // 2))
         elif busy or not self._done:
             self._read(False)

@@ -34,6 +34,9 @@ SMALL_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # a slow log tha
 # A web page can make a browser post commands to this port. One of these words then comes before them.
 HTTP_WORDS = (b"post", b"host:")
 
+# In RESP2, other commands' replies could not be told from messages.
+ALLOWED_TO_SUBSCRIBERS = {"subscribe", "unsubscribe", "ping", "quit", "reset"}
+
 
 class Dispatcher:
     def __init__(self, commands: Iterable[Command]) -> None:
@@ -62,9 +65,9 @@ class Dispatcher:
         client.clock.replaying = client.replaying
         client.last_active = client.clock.now
         try:
-            while not (
-                self._turn_over or client.closing or client.reply.overflowed or client.reply.size >= reply_limit
-            ):
+            while not (self._turn_over or client.closing or client.blocked or client.reply.overflowed):
+                if client.reply.size >= reply_limit:
+                    break
                 if not parser.advance():
                     return True
                 self._handle(client, parser)
@@ -120,6 +123,11 @@ class Dispatcher:
             raise errors.wrong_arity(command.name)
         if not client.parser.trusted and "no_auth" not in command.flags:
             raise ReplyError("NOAUTH Authentication required.")
+        if client.channels and client.reply.protocol == 2 and command.name not in ALLOWED_TO_SUBSCRIBERS:
+            raise ReplyError(
+                f"ERR Can't execute '{command.name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
+                "are allowed in this context"
+            )
         if command.not_in_transactions and client.transaction is not None:
             raise ReplyError("ERR Command not allowed inside a transaction")
         if self.write_refusals and _writes(client, command) and not client.replaying:

@@ -70,6 +70,10 @@ class Journal:
     def in_transaction(self) -> bool:
         return self._transaction != OUTSIDE
 
+    @property
+    def in_written_transaction(self) -> bool:
+        return self._transaction == WRITTEN
+
     def offset(self) -> longlong:
         """Return the length of the stream so far."""
         return self._flushed + self.stream.size

@@ -50,10 +50,12 @@ async def serve(settings: Settings, process: Process) -> Server:
         from server.monitoring import metrics  # its library is slow to load
 
         await metrics.listen(server)
+    server.replication.start()
     gc.freeze()  # what start-up made is here to stay, and need not be walked again
     chores = [
         asyncio.create_task(server.keyspace.tidy_forever()),
         asyncio.create_task(server.storage.maintain_forever()),
+        asyncio.create_task(server.replication.beat_forever()),
         asyncio.create_task(server.evictor.evict_forever()),
         asyncio.create_task(server.gauges.sample_forever()),
         asyncio.create_task(Patrol(server).walk_forever()),

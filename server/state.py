@@ -6,6 +6,7 @@ import secrets
 import time
 from functools import partial
 
+from server.channels import Channels
 from server.clock import Clock
 from server.commands import COMMANDS
 from server.config.settings import Settings
@@ -17,6 +18,7 @@ from server.keyspace.keyspace import Keyspace
 from server.monitoring.gauges import Gauges
 from server.monitoring.slowlog import SlowLog
 from server.network.gate import Gate
+from server.replication.replication import Replication
 from server.stats import Stats
 from server.storage.storage import Storage
 
@@ -36,6 +38,8 @@ class Server:
         self.connections: dict[int, Connection] = {}  # by client id
         self.gate = Gate(self)
         self.evictor = Evictor(self.keyspace, settings, self.journal, self.stats)
+        self.channels = Channels(self.connections)
+        self.replication = Replication(self)
         self.slowlog = SlowLog(self)
         self.gauges = Gauges(self)
         self.run_id = secrets.token_hex(20)
@@ -56,6 +60,8 @@ class Server:
             if not force:
                 return False
         self.dispatcher.write_refusals["shutdown"] = "ERR the server is shutting down"
+        if self.replication.link:
+            self.replication.link.close()
         for connection in list(self.connections.values()):
             connection.abort()
         self.stopping.set()

@@ -59,6 +59,8 @@ def client_kill(client: Client, *arguments: bytes) -> Value:
     options = Options(arguments)
     tests = {option: _test(client, option, options.value()) for option in options}
     tests.setdefault(b"SKIPME", _test(client, b"SKIPME", b"YES"))
+    if [argument.upper() for argument in arguments] == [b"TYPE", b"MASTER"]:  # the link is no client's connection
+        return bool(client.server.replication.link and client.server.replication.link.cut())
     doomed = [each for each in client.server.connections.values() if all(test(each) for test in tests.values())]
     for connection in doomed:
         if connection.client is client:
@@ -105,6 +107,7 @@ def _describe(connection: Connection) -> str:
     queued = transaction.requests.size if transaction else 0
     unread, unsent = client.parser.unread(), connection.unsent()
     flags = ROLE_FLAGS[client.role] + "x" * bool(transaction) + "d" * client.watch_broken + "c" * client.closing
+    flags += "b" * client.blocked
     flags += "U" * isinstance(connection.transport.get_extra_info("sockname"), str)
     sock = connection.transport.get_extra_info("socket")  # None once it has closed
     fields = {
@@ -117,7 +120,7 @@ def _describe(connection: Connection) -> str:
         "idle": (client.clock.now - client.last_active) // 1000,
         "flags": flags or "N",
         "db": client.database.number,
-        "sub": 0,
+        "sub": len(client.channels),
         "psub": 0,
         "ssub": 0,
         "multi": transaction.length if transaction else -1,

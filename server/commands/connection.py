@@ -15,6 +15,8 @@ def ping(client: Client, *message: bytes) -> Value:
     """Return PONG, or the message."""
     if len(message) > 1:
         raise errors.wrong_arity("ping")
+    if client.channels and client.reply.protocol == 2:
+        return [b"pong", b"".join(message)]
     return message[0] if message else Status("PONG")
 
 
@@ -50,6 +52,7 @@ def reset(client: Client) -> Value:
     """Make this connection as it was when it was new, and log it out."""
     client.transaction, client.name, client.reply.protocol = None, b"", 2
     client.unwatch()
+    client.server.channels.forget(client)
     client.database = client.server.keyspace.databases[0]
     client.parser.trusted = not client.server.settings.requirepass
     return Status("RESET")
@@ -89,7 +92,7 @@ def hello(client: Client, *arguments: bytes) -> Value:
         "proto": protocol,
         "id": client.id,
         "mode": "standalone",
-        "role": "master",
+        "role": "replica" if client.server.replication.link else "master",
         "modules": [],
     }
 

@@ -12,7 +12,7 @@ def multi(client: Client) -> Value:
     """Start queueing commands for EXEC."""
     if client.transaction is not None:
         raise ReplyError("ERR MULTI calls can not be nested")
-    client.transaction = Transaction()
+    client.transaction = Transaction(client.parser.request_offset)
     return OK
 
 

@@ -12,6 +12,8 @@ from protocol.values import to_bytes, to_text
 
 T = TypeVar("T")
 
+HOST = r"[A-Za-z0-9._:%-]{1,255}"  # a name or an address
+
 
 @dataclass(frozen=True)
 class Kind(Generic[T]):
@@ -104,6 +106,14 @@ def _schedule(text: str) -> tuple[tuple[int, int], ...]:
     return tuple(zip(numbers[::2], numbers[1::2], strict=True))
 
 
+def _primary(text: str) -> tuple[str, int] | None:
+    if text.lower() in ("", "no one"):
+        return None
+    if not (written := re.fullmatch(rf"({HOST}) ([0-9]{{1,5}})", text)):
+        raise ValueError("argument must be a host and a port")
+    return written[1], _within(int(written[2]), 0, 65535)
+
+
 SWITCH = Kind("yes|no", _switch, lambda on: "yes" if on else "no")
 TEXT: Kind[str] = Kind("TEXT", str)
 FILE: Kind[str] = Kind("PATH", str)  # relative to `dir`, and empty for none
@@ -114,6 +124,7 @@ PERMISSIONS = Kind("OCTAL", _permissions, "{:o}".format)
 WORDS: Kind[tuple[str, ...]] = Kind(
     "WORD ...", lambda text: tuple(split(text)), lambda words: join(*words), several_words=True
 )
+PRIMARY = Kind("HOST PORT", _primary, lambda primary: "{} {}".format(*primary) if primary else "", several_words=True)
 SCHEDULE: Kind[tuple[tuple[int, int], ...]] = Kind(
     "SECONDS CHANGES ...",
     _schedule,

@@ -12,6 +12,7 @@ from server.config.kinds import (
     OUTPUT_LIMITS,
     PERMISSIONS,
     PORT,
+    PRIMARY,
     SCHEDULE,
     SWITCH,
     TEXT,
@@ -159,6 +160,18 @@ class Settings:
     stop_writes_on_bgsave_error = Setting(
         SWITCH, "yes", "Whether, with the log off, writes are refused while scheduled snapshots fail."
     )
+
+    # Replication
+    replicaof = Setting(PRIMARY, "", "The primary to follow. The REPLICAOF command changes it.", mutable=False)
+    masterauth = Setting(TEXT, "", "The primary's password.", secret=True)
+    masteruser = Setting(TEXT, "", "The user that the password is for, on a Redis that has several.")
+    tls_replication = Setting(SWITCH, "no", "Whether to connect to the primary with TLS.")
+    repl_backlog_size = Setting(size(1), "16mb", "How much of the stream is kept for replicas that reconnect.")
+    repl_timeout = Setting(integer(1), "60", "The seconds of silence after which either side gives up a link.")
+    repl_ping_replica_period = Setting(integer(1), "10", "The seconds between a primary's signs of life.")
+    replica_priority = Setting(integer(), "100", "Sentinel promotes the replica with the lowest, and never one with 0.")
+    replica_announce_ip = Setting(TEXT, "", "The address at which others reach this replica, if it is behind NAT.")
+    replica_announce_port = Setting(PORT, "0", "The port at which others reach this replica, if it is behind NAT.")
 
     def __init__(self, given: dict[str, Any] | None = None) -> None:
         self.values = {name: setting.kind.parse(setting.default) for name, setting in TABLE.items()} | (given or {})

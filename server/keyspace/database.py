@@ -54,7 +54,8 @@ class Database:
         """Return a live key's slot, or NULL."""
         slot: Slot = self.table.find(key)
         if slot != NULL and slot.timer and self._clock.is_past(self.deadlines.timers[slot.timer].deadline):
-            self._expire(key, slot)
+            if not self._clock.following:
+                self._expire(key, slot)
             return cast(Slot, NULL)
         return slot
 
@@ -210,6 +211,8 @@ class Database:
 
     def expire_due(self, most: Py_ssize_t) -> bint:
         """Delete some keys whose time has come, and say whether there may be more."""
+        if self._clock.following:
+            return False
         for _ in range(most):
             if self.deadlines.size == 0 or not self._clock.is_past(self.deadlines.timers[1].deadline):
                 return False

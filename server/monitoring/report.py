@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hll.kernel import blobs, memory, sketch
 from server.commands.registry import every_command
+from server.replication.status import replication
 from server.storage.status import persistence
 from server.version import REDIS_VERSION, VERSION
 
@@ -84,7 +85,7 @@ def _clients(server: Server) -> Fields:
     return {
         "connected_clients": len(server.connections),
         "maxclients": server.settings.maxclients,
-        "blocked_clients": 0,
+        "blocked_clients": len(server.replication.waiting),
     }
 
 
@@ -120,6 +121,10 @@ def _stats(server: Server) -> Fields:
         "instantaneous_input_kbps": f"{bytes_in / 1024:.2f}",
         "instantaneous_output_kbps": f"{bytes_out / 1024:.2f}",
         "rejected_connections": stats.rejected_connections,
+        "sync_full": server.replication.replicas.full_syncs,
+        "sync_partial_ok": server.replication.replicas.partial_syncs,
+        "sync_partial_err": server.replication.replicas.refused_partial_syncs,
+        "pubsub_channels": len(server.channels.listeners),
         "expired_keys": stats.expired,
         "evicted_keys": stats.evicted,
         "keyspace_hits": stats.hits,
@@ -131,10 +136,6 @@ def _stats(server: Server) -> Fields:
         "client_output_buffer_limit_disconnections": stats.output_overflows,
         "acl_access_denied_auth": stats.failed_auths,
     }
-
-
-def _replication(server: Server) -> Fields:
-    return {"role": "master", "connected_slaves": 0}
 
 
 def _cpu(server: Server) -> Fields:
@@ -196,7 +197,7 @@ SECTIONS: dict[str, Callable[[Server], Fields]] = {
     "memory": _memory,
     "persistence": persistence,
     "stats": _stats,
-    "replication": _replication,
+    "replication": replication,
     "cpu": _cpu,
     "modules": lambda server: {},
     "hll": _hll,

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from server.storage import files
 
@@ -28,19 +28,24 @@ class Background:
         self._thread.submit(lambda: None).result()
 
     async def write(self, path: Path, chunks: Iterable[bytes]) -> None:
-        """Replace a file by chunks that a child produces, from memory as it is now. Cancelling kills the child."""
+        """Replace a file, durably, by chunks that a child produces."""
         draft = files.draft_of(path)
-        parent, started = os.getpid(), time.perf_counter()
-        child = os.fork()
-        if child == 0:
-            _write_and_exit(draft, _while_alive(parent, chunks))
-        self.forks += 1
-        self.fork_seconds = time.perf_counter() - started
         try:
-            await _wait_for(child)
+            with draft.open("xb") as file:
+                await self.fill(file, chunks, durably=True)
             await self.run(lambda: files.publish(draft, path))
         finally:
             self._thread.submit(draft.unlink, missing_ok=True)
+
+    async def fill(self, file: BinaryIO, chunks: Iterable[bytes], *, durably: bool = False) -> None:
+        """Have a child write chunks that it produces from memory as it is now. Cancelling kills the child."""
+        parent, started = os.getpid(), time.perf_counter()
+        child = os.fork()
+        if child == 0:
+            _write_and_exit(file, _while_alive(parent, chunks), durably)
+        self.forks += 1
+        self.fork_seconds = time.perf_counter() - started
+        await _wait_for(child)
 
 
 async def _wait_for(child: int) -> None:
@@ -63,16 +68,20 @@ def _while_alive(parent: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield chunk
 
 
-def _write_and_exit(path: Path, chunks: Iterable[bytes]) -> NoReturn:
+def _write_and_exit(file: BinaryIO, chunks: Iterable[bytes], durably: bool) -> NoReturn:
     """The child's whole life. Its exit status is 0, or the errno of its failure."""
     status = errno.ENOMEM
     try:
         gc.disable()  # a finalizer might close a descriptor whose number has been used again
-        os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # the sockets, the log and the folder's lock
+        os.closerange(3, file.fileno())  # the sockets, the log and the folder's lock
+        os.closerange(file.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
         signal.set_wakeup_fd(-1)
         for signal_number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signal_number, signal.SIG_DFL)
-        files.create(path, chunks)
+        file.writelines(chunks)
+        file.flush()
+        if durably:
+            os.fsync(file.fileno())
         status = 0
     except OSError as error:
         status = error.errno or errno.EIO

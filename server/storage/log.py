@@ -52,17 +52,14 @@ class Log:
         """Make a log whose base is this snapshot. The folder appears whole, or not at all."""
         folder = settings.dir / settings.appenddirname
         draft = files.draft_of(folder)
-        manifest = Manifest(draft / f"{settings.appendfilename}.manifest")
-        manifest = replace(manifest, parts=(manifest.next_part(BASE), manifest.next_part(INCREMENT)))
+        created = Log(Manifest(draft / f"{settings.appendfilename}.manifest"))
         draft.mkdir()
         try:
-            for part in manifest.parts:
-                files.create(manifest.path_of(part), snapshot if part.kind == BASE else ())
-            manifest.write()
+            created._begin_with(snapshot)
             files.publish(draft, folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return Log(replace(manifest, path=folder / manifest.path.name))
+        return Log(replace(created.manifest, path=folder / created.manifest.path.name))
 
     @property
     def paths(self) -> list[Path]:
@@ -129,6 +126,19 @@ class Log:
         await background.run(self.manifest.remove_other_files)
         if failure and failure is appender.sync_error:
             appender.heal()
+
+    def restart(self, appender: Appender, snapshot: Iterable[bytes]) -> None:
+        """Replace all the files, in one step, by a snapshot that does not follow from them."""
+        appender.flush()
+        self._begin_with(snapshot)
+        appender.switch_to(self.paths[-1])
+        self.manifest.remove_other_files()
+
+    def _begin_with(self, snapshot: Iterable[bytes]) -> None:
+        base, increment = self.manifest.next_part(BASE), self.manifest.next_part(INCREMENT)
+        files.create(self.manifest.path_of(base), snapshot)
+        files.create(self.manifest.path_of(increment), ())
+        self._commit(replace(self.manifest, parts=(base, increment)))
 
     def _add_increment(self) -> None:
         increment = self.manifest.next_part(INCREMENT)

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from server.state import Server
 
 CHUNK_BYTES = 1 << 20
-MULTI = b"*1\r\n$5\r\nMULTI\r\n"
 NEXT_COMMAND = re.compile(rb"\r\n\*[0-9]+\r\n\$[0-9]+\r\n[A-Za-z.]+\r\n")
 
 
@@ -38,12 +37,7 @@ def replay(contents: Contents, server: Server, *, base: bool) -> int:
     # A damaged length swallows the commands after it, which a write that was cut short does not.
     if NEXT_COMMAND.search(contents, whole, end):
         raise UnreadableError("a command's length runs past the end of the file, over other commands", whole)
-    if client.transaction is not None:
-        opened = contents.rfind(MULTI, start, whole - client.transaction.requests.size)
-        if opened < 0:
-            raise UnreadableError("a transaction is not finished", whole)
-        return opened
-    return whole
+    return start + client.transaction.offset if client.transaction else whole
 
 
 def _end_of_data(contents: Contents, start: int) -> int:

@@ -18,7 +18,7 @@ def persistence(server: Server) -> dict[str, object]:
         "rdb_changes_since_last_save": server.journal.changes - storage.saved_changes,
         "rdb_bgsave_in_progress": int(saving.started is not None),
         "rdb_last_save_time": int(storage.last_save),
-        "rdb_last_bgsave_status": _status(saving.failed_at),
+        "rdb_last_bgsave_status": _status(saving.failed_at is not None),
         "rdb_last_bgsave_time_sec": saving.last_seconds,
         "rdb_current_bgsave_time_sec": _running_seconds(saving),
         "rdb_saves": saving.successes,
@@ -27,9 +27,9 @@ def persistence(server: Server) -> dict[str, object]:
         "aof_rewrite_scheduled": int(rewriting.scheduled),
         "aof_last_rewrite_time_sec": rewriting.last_seconds,
         "aof_current_rewrite_time_sec": _running_seconds(rewriting),
-        "aof_last_bgrewrite_status": _status(rewriting.failed_at),
+        "aof_last_bgrewrite_status": _status(rewriting.failed_at is not None),
         "aof_rewrites": rewriting.successes,
-        "aof_last_write_status": _status(appender and (appender.write_error or appender.sync_error)),
+        "aof_last_write_status": _status(storage.is_failing()),
     }
     if appender:
         fields["aof_current_size"] = storage.log_size()
@@ -38,8 +38,8 @@ def persistence(server: Server) -> dict[str, object]:
     return fields
 
 
-def _status(failure: object) -> str:
-    return "ok" if failure is None else "err"
+def _status(failed: bool) -> str:
+    return "err" if failed else "ok"
 
 
 def _running_seconds(job: Job) -> int:

@@ -6,10 +6,11 @@ import asyncio
 import glob
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
+from server.keyspace.database import Database
 from server.storage import files, rdb
 from server.storage.appender import Appender
 from server.storage.background import Background
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 REDIS_SCHEDULE = ((3600, 1), (300, 100), (60, 10000))
+BASE_NOTES = {b"aof-base": b"1"}
 LOOK_SECONDS = 0.1
 RETRY_SECONDS = 5  # after a failure, so that a full disk does not cause one fork after another
 
@@ -139,6 +141,21 @@ class Storage:
         if failure and self.appender and failure is not self.appender.write_error:
             raise failure
 
+    def replace_data(self, databases: Sequence[Database]) -> None:
+        """Take other keys in place of the server's, in the log first. If that fails, nothing has changed."""
+        self._abandon_job()
+        if self.log and self.appender:
+            self.log.restart(self.appender, rdb.save(databases, BASE_NOTES))
+            self._measure_log()
+        keyspace = self._server.keyspace
+        for current, new in zip(keyspace.databases, databases, strict=True):
+            self.saved_changes -= len(current) + len(new)
+            keyspace.flush(current, lazily=True)
+            current.swap(new)
+
+    def is_failing(self) -> bool:
+        return bool(self.appender and (self.appender.write_error or self.appender.sync_error))
+
     def log_size(self) -> int:
         return self.rewritten_size + self.appender.appended_bytes if self.appender else 0
 
@@ -174,7 +191,7 @@ class Storage:
             self._claim_folder()
             if Log.find(self._settings):
                 raise StorageError(f"a log has appeared in {self._settings.dir} since the start")
-            self.log = Log.create(self._settings, self.snapshot({b"aof-base": b"1"}))
+            self.log = Log.create(self._settings, self.snapshot(BASE_NOTES))
             self._start_appending(self.log)
         elif not wanted and self.log and self.appender:
             self.save()
@@ -235,7 +252,7 @@ class Storage:
 
     async def _rewrite(self) -> None:
         if self.log and self.appender:
-            await self.log.rewrite(self.appender, self.snapshot({b"aof-base": b"1"}), self.background)
+            await self.log.rewrite(self.appender, self.snapshot(BASE_NOTES), self.background)
             self._measure_log()
 
     def _rewrite_is_due(self) -> bool:

@@ -1,14 +1,7 @@
 import pytest
 
 from protocol.values import OK, Null, Push, ReplyError, Status, Verbatim, to_text
-from protocol.writer import Writer
-
-
-def written(value, protocol):
-    writer = Writer()
-    writer.protocol = protocol
-    writer.value(value)
-    return writer.take()
+from protocol.writer import Writer, encode
 
 
 @pytest.mark.parametrize(
@@ -33,8 +26,8 @@ def written(value, protocol):
     ],
 )
 def test_values(value, resp2, resp3):
-    assert written(value, 2) == resp2
-    assert written(value, 3) == (resp3 or resp2)
+    assert encode(value, 2) == resp2
+    assert encode(value, 3) == (resp3 or resp2)
 
 
 def test_a_write_past_the_limit_is_dropped_and_noted():

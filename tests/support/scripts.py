@@ -118,6 +118,8 @@ ELSEWHERE = {
     "tests/operations/test_access.py": "AUTH, RESET",
     "tests/operations/test_configuration.py": "CONFIG REWRITE",
     "tests/operations/test_monitoring.py": "DEBUG",
+    "tests/replication/test_commands.py": "REPLICAOF, SLAVEOF, ROLE, WAIT, REPLCONF, PSYNC, SYNC, "
+    "SUBSCRIBE, UNSUBSCRIBE, PUBLISH",
     "tests/storage/test_dump_restore.py": "DUMP, RESTORE",
     "tests/storage/test_snapshots.py": "SAVE, BGSAVE, BGREWRITEAOF, LASTSAVE, SHUTDOWN",
 }

@@ -1,0 +1,1 @@
+"""Redis's replication protocol, as a primary and as a replica. `replication` is the way in."""

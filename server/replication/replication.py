@@ -1,0 +1,126 @@
+"""Whether this server is a primary or a replica, and what changes with that.
+
+A primary's stream is its journal's. A replica passes its primary's stream on as it came, so that offsets mean the same
+on every server, while its own journal records the effects for its own log.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+from typing import TYPE_CHECKING, NoReturn
+
+from protocol.values import ReplyError
+from protocol.writer import encode
+from server.client import Client
+from server.replication.history import History
+from server.replication.link import Link
+from server.replication.replicas import Replicas
+from server.replication.waiting import Waiting
+
+if TYPE_CHECKING:
+    from server.state import Server
+
+log = logging.getLogger(__name__)
+
+READ_ONLY = "READONLY You can't write against a read only replica."
+DEMOTED = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
+
+
+class Replication:
+    def __init__(self, server: Server) -> None:
+        self._server, self._journal = server, server.journal
+        self.link: Link | None = None  # None on a primary
+        self.history: History | None = None  # None until there is a primary or a replica to share it with
+        self.stream_database = 0  # the one that a primary's stream has selected
+        self.replicas = Replicas(server)
+        self.waiting = Waiting(server)
+        self._restrict(following=server.settings.replicaof is not None)  # loading must expire nothing either
+
+    def start(self) -> None:
+        self._server.settings.follow("replicaof", self.follow)
+        self._server.settings.follow("repl-backlog-size", self._resize_backlog)
+
+    def follow(self, primary: tuple[str, int] | None) -> None:
+        """Become a replica of a server or, given None, a primary."""
+        if primary is None and self.link is None:
+            return
+        self._journal.cut()
+        if self.link:
+            self.link.close()
+        self.link = Link(self._server, *primary) if primary else None
+        self._restrict(following=primary is not None)
+        self.replicas.drop_all()
+        if self.link:
+            log.info("This server is now a replica of %s", self.link)
+            self.waiting.answer_all(ReplyError(DEMOTED))
+        else:
+            log.info("This server is now a primary")
+            if self.history:
+                self.history.rename()
+        self._read_journal()
+
+    def start_history(self) -> History:
+        """Return the history, up to date, for a replica that wants it."""
+        if self.link and (self.link.state != "connected" or not self.history):
+            raise ReplyError("NOMASTERLINK Can't SYNC while not connected with my master")
+        self._journal.cut()
+        if self.history is None:
+            self.history = History(self._server.settings.repl_backlog_size)
+            self._read_journal()
+        return self.history
+
+    def set_history(self, history: History | None) -> None:
+        """Declare that the data has left the stream that this server, and its own replicas, were following."""
+        self.history = history
+        self.replicas.drop_all()
+
+    def offset(self) -> int:
+        self._journal.flush()
+        return self.history.offset if self.history else 0
+
+    def relay(self, stream: bytes) -> None:
+        if self.history and stream:
+            self.history.extend(stream)
+            self.replicas.send(stream)
+
+    def tell_replicas(self, *command: bytes) -> None:
+        """Put a command that has no place in the log in a primary's stream."""
+        if self.link is None and any(self.replicas):
+            self._journal.flush()
+            self.relay(encode(command))
+
+    def forget(self, client: Client) -> None:
+        self.replicas.forget(client)
+        self.waiting.forget(client)
+
+    async def beat_forever(self) -> NoReturn:
+        seconds = itertools.count(1)
+        while True:
+            await asyncio.sleep(1)
+            if self.link:
+                self.link.acknowledge()
+            if next(seconds) % self._server.settings.repl_ping_replica_period == 0:
+                self.tell_replicas(b"PING")
+            self.replicas.check_pulses()
+
+    def _restrict(self, *, following: bool) -> None:
+        """Only the primary decides what is written, what expires and what is evicted."""
+        server = self._server
+        server.clock.following = server.evictor.paused = following
+        if following:
+            server.dispatcher.write_refusals["replica"] = READ_ONLY
+        else:
+            server.dispatcher.write_refusals.pop("replica", None)
+
+    def _read_journal(self) -> None:
+        readers = self._journal.readers
+        if self.relay in readers:
+            readers.remove(self.relay)
+        if self.history and not self.link:
+            readers.append(self.relay)
+
+    def _resize_backlog(self, limit: int) -> None:
+        if self.history:
+            self.history.backlog_limit = limit

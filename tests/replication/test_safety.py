@@ -1,0 +1,97 @@
+"""No replica drifts silently, WAIT means what it says, and a slow replica costs bounded memory."""
+
+import signal
+
+import pytest
+
+from tests.support.client import encode
+from tests.support.data import populate, state
+from tests.support.replication import EAGER, Relay, catch_up, follow, link_of, wait_for_link
+from tests.support.servers import REDIS, wait_until
+
+
+@pytest.fixture
+def redis(start):
+    return start(*EAGER, kind=REDIS)
+
+
+def test_a_primary_with_other_types_stops_the_link_and_leaves_the_old_data(server, client, redis):
+    populate(client)
+    old = state(server)
+    redis.connect()("RPUSH", "queue", 1)
+    client("REPLICAOF", "127.0.0.1", redis.port)
+    wait_until(lambda: "queue" in link_of(server)["master_link_error"])
+    assert "queue" in server.log
+    assert state(server) == old
+    redis.connect()("DEL", "queue")
+    follow(server, redis)
+
+
+def test_a_command_that_cannot_be_applied_stops_the_link(server, client, redis):
+    follow(server, redis)
+    redis.connect().pipeline([("SET", "before", 1), ("MULTI",), ("SET", "with", 1), ("SADD", "tags", 1), ("EXEC",)])
+    wait_for_link(server, "down")
+    info = link_of(server)
+    assert "SADD" in info["master_link_error"]
+    assert info["slave_priority"] == "0"
+    assert client("KEYS", "*") == [b"before"]
+
+
+def test_redis_is_dropped_and_refused_while_we_hold_what_it_cannot_read(start, server, client, redis):
+    ours = follow(start(), server)
+    follow(redis, server)
+    populate(client)
+    catch_up(server, redis)
+    before = state(redis)
+    client.pipeline([("HLL.RESERVE", "ultra", "KIND", "ultra"), ("PFADD", "ultra", *range(5000))])
+    wait_until(lambda: "only hll-server can read" in redis.log)
+    assert state(redis) == before
+    assert client("WAIT", 1, 0) == 1
+    assert state(ours) == state(server)
+    client("DEL", "ultra")
+    wait_for_link(redis)
+    catch_up(server, redis)
+    assert state(redis) == state(server)
+
+
+def test_wait_covers_an_add_that_changed_nothing(start, server, client):
+    with Relay(server) as relay:
+        follow(start(), relay)
+        relay.allowance = 0
+        assert server.connect()("PFADD", "key", "alice") == 1
+        assert client.pipeline([("PFADD", "key", "alice"), ("WAIT", 1, 100), ("PING",)]) == [0, 0, "PONG"]
+        client.send(encode(("WAIT", 1, 0)) + encode(("PING",)))
+        relay.cut()
+        assert (client.read().value, client.read().value) == (1, "PONG")
+
+
+def test_a_waiting_client_is_released_by_a_demotion_and_forgotten_when_it_leaves(start, server, client):
+    leaver, stayer = server.connect(), server.connect()
+    for waiter in (leaver, stayer):
+        waiter.send(encode(("WAIT", 1, 0)))
+    wait_until(lambda: client.info("clients")["blocked_clients"] == "2")
+    leaver.close()
+    wait_until(lambda: client.info("clients")["blocked_clients"] == "1")
+    client("REPLICAOF", "127.0.0.1", start().port)
+    assert stayer.read().value.startswith("UNBLOCKED")
+
+
+def test_a_stuck_replica_is_dropped(start, server, client):
+    client("CONFIG", "SET", "client-output-buffer-limit", "replica 1mb 0 0")
+    replica = follow(start(), server)
+    replica.process.send_signal(signal.SIGSTOP)
+    for _ in range(300):
+        client("SET", "key", "x" * 100_000)
+    assert client.info("replication")["connected_slaves"] == "0"
+    replica.process.send_signal(signal.SIGCONT)
+    assert client("WAIT", 1, 0) == 1
+    assert state(replica) == state(server)
+
+
+def test_a_replica_that_does_not_read_its_snapshot_is_dropped(server, client):
+    client("CONFIG", "SET", "client-output-buffer-limit", "replica 1mb 0 0")
+    client("SET", "large", "x" * 30_000_000)
+    server.connect().send(encode(("PSYNC", "?", -1)))
+    wait_until(lambda: "send_bulk" in client.info("replication").get("slave0", ""))
+    client("SET", "more", "x" * 2_000_000)
+    assert client.info("replication")["connected_slaves"] == "0"
