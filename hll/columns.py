@@ -13,7 +13,7 @@ from hll.elements import PG_HASHES, Element, encode, is_null
 from hll.forms import Form
 from hll.kernel import hashing
 
-BATCH = 1 << 15  # its hashes stay in the processor's cache
+BATCH = 1 << 14  # its hashes stay in the processor's cache
 
 FLOATS_REFUSED = "a column of floats is refused, because 7.0 would not match 7; cast it to integers or to text"
 
@@ -82,11 +82,20 @@ def _numpy(column: Any, hash: str) -> Iterator[bytearray]:
         batch = column[start : start + BATCH]
         if kind in "iu" and hash == "redis":
             yield hashing.hash_integers(numpy.ascontiguousarray(batch, f"{kind}8").view("u8").data, kind == "i")
-            continue
-        elements = batch.tolist()
-        if kind == "O" and hashing.holds_floats(elements):
-            raise TypeError(FLOATS_REFUSED)
-        yield from _list(elements, hash)
+        elif kind in "US" and hash == "redis" and (data := _fixed_width_bytes(batch)) is not None:
+            starts = numpy.arange(0, len(data), len(data) // len(batch))
+            yield hashing.hash_strings(starts.data, (starts + numpy.char.str_len(batch)).data, data.data)
+        else:
+            elements = batch.tolist()
+            if kind == "O" and hashing.holds_floats(elements):
+                raise TypeError(FLOATS_REFUSED)
+            yield from _list(elements, hash)
+
+
+def _fixed_width_bytes(batch: Any) -> Any:
+    """Return a numpy array's padded strings as bytes, or None if a character of theirs would take more than one."""
+    codes = batch.ravel().view("u1" if batch.dtype.kind == "S" else "u4")
+    return codes.astype("u1", copy=False) if len(codes) and (codes.itemsize == 1 or codes.max() < 128) else None
 
 
 def _arrow(column: Any, hash: str) -> Iterator[bytearray]:
@@ -115,7 +124,8 @@ def _arrow(column: Any, hash: str) -> Iterator[bytearray]:
                 signed = types.is_signed_integer(wanted)
                 yield hashing.hash_integers(_words(batch.cast("int64" if signed else "uint64"), "Q", 0), signed)
             else:
-                yield hashing.hash_strings(_words(batch, "q", 1), memoryview(batch.buffers()[2] or b"").cast("B"))
+                offsets, data = _words(batch, "q", 1), memoryview(batch.buffers()[2] or b"").cast("B")
+                yield hashing.hash_strings(offsets[:-1], offsets[1:], data)
 
 
 def _words(batch: Any, code: Any, extra: int) -> Any:

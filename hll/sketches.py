@@ -76,11 +76,12 @@ class Sketch(Handle):
         """Return the very sketch that these elements would give at a lower precision, or of kind hll."""
         return self._as(replace(self.form, precision=precision, kind=kind or self.kind))
 
-    def merge(self, other: Sketch) -> None:
-        """Make this sketch the union of itself and another, keeping its form. `|=` does the same."""
-        if other.form is not self.form:
-            forms.of_union({other.form: "the other sketch", self.form: "this sketch"}, self.form)
-        self._absorb(other)
+    def merge(self, *others: Sketch) -> None:
+        """Make this sketch the union of itself and others, keeping its form. `|=` does the same with one."""
+        for other in others:
+            if other.form is not self.form:
+                forms.of_union({other.form: "the other sketch", self.form: "this sketch"}, self.form)
+        self._absorb(*others)
 
     def __ior__(self, other: Sketch) -> Self:
         if not isinstance(other, Sketch):

@@ -1,10 +1,11 @@
 """How a sketch's form is spelled, in HLL.RESERVE and in the rules that give new keys theirs."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hll import Form, SketchError
+from hll import Form, SketchError, forms
 from protocol import integers
 from protocol.values import ReplyError, to_bytes
 from server import patterns
@@ -15,8 +16,9 @@ OPTIONS = ("PRECISION", "ERROR", "KIND", "HASH")
 
 
 class KeyRule(NamedTuple):
-    matches: Callable[[bytes], object]
-    form: Form
+    prefix: bytes  # of every name that matches
+    matches: Callable[[bytes], object] | None  # None if the prefix is enough, as it is for `uv:*`
+    shape: tuple[int, int, int]
     pattern: str
 
 
@@ -46,17 +48,22 @@ def _parse_rules(text: str) -> tuple[KeyRule, ...]:
             end += 2
         if end == start + 1:
             raise ValueError(f"the pattern '{words[start]}' needs at least one of {', '.join(OPTIONS)}")
-        try:
-            matches = patterns.matcher(to_bytes(words[start]))
-        except ReplyError as error:
-            raise ValueError(str(error).removeprefix("ERR ")) from None
-        rules.append(KeyRule(matches, parse_form(words[start + 1 : end]), words[start]))
+        rules.append(_rule(words[start], parse_form(words[start + 1 : end])))
         start = end
     return tuple(rules)
 
 
+def _rule(written: str, form: Form) -> KeyRule:
+    pattern = to_bytes(written)
+    prefix = re.split(rb"[*?[\\]", pattern)[0]
+    try:
+        return KeyRule(prefix, None if pattern == prefix + b"*" else patterns.matcher(pattern), form.shape, written)
+    except ReplyError as error:
+        raise ValueError(str(error).removeprefix("ERR ")) from None
+
+
 def _show_rules(rules: tuple[KeyRule, ...]) -> str:
-    return " ".join(join(rule.pattern, *spell_form(rule.form)) for rule in rules)
+    return " ".join(join(rule.pattern, *spell_form(forms.of_shape(*rule.shape))) for rule in rules)
 
 
 KEY_RULES = Kind("PATTERN OPTION ...", _parse_rules, _show_rules, several_words=True, combine=operator.add)

@@ -3,7 +3,9 @@ cimport hll.kernel.ultra as ultra
 from hll.kernel.types cimport BYTE_VALUES, REDIS_HASH, Shape, trailing_zeros, vectorised
 
 cdef unsigned long long stand_in(unsigned long long hashed, Py_ssize_t precision) noexcept
-cdef bint add(unsigned char* registers, unsigned int* histogram, Shape shape, unsigned long long hashed) noexcept
+cdef Py_ssize_t add(
+    unsigned char* registers, unsigned int* histogram, Shape shape, unsigned long long* hashes, Py_ssize_t count
+) noexcept
 cdef void absorb(unsigned char* registers, Shape shape, unsigned char* source, Shape source_shape) noexcept
 cdef Py_ssize_t slots(Shape shape) noexcept
 cdef void tally(unsigned char* registers, Shape shape, unsigned int* histogram) noexcept

@@ -1,7 +1,7 @@
 """Registers of a byte each, at any precision: a rank for HyperLogLog, or what `ultra` describes for UltraLogLog."""
 
 import cython
-from cython import NULL, Py_ssize_t, bint, cast, declare, double, p_uchar, p_uint, uchar, ulonglong
+from cython import NULL, Py_ssize_t, bint, cast, declare, double, p_uchar, p_uint, p_ulonglong, uchar, ulonglong
 
 from hll.kernel import estimator, ultra
 
@@ -19,22 +19,32 @@ def stand_in(hashed: ulonglong, precision: Py_ssize_t) -> ulonglong:
     return (rest & (~rest + 1)) << precision | hashed & ((1 << precision) - 1)
 
 
-def add(registers: p_uchar, histogram: p_uint, shape: Shape, hashed: ulonglong) -> bint:
-    """Add a hash, and say whether its register changed. A histogram, unless NULL, is kept current."""
-    rest: ulonglong = hashed >> shape.precision
-    if rest == 0 and shape.hash != REDIS_HASH:
-        return False  # as in postgresql-hll, where the empty string has such a hash
-    rank: Py_ssize_t = trailing_zeros(rest | cast(ulonglong, 1) << (64 - shape.precision)) + 1
-    index: Py_ssize_t = hashed & ((1 << shape.precision) - 1)
-    old: uchar = registers[index]
-    new: uchar = _combine(old, rank << 2 * shape.ultra, shape)
-    if new == old:
-        return False
-    registers[index] = new
-    if histogram != NULL:
-        histogram[old] -= 1
-        histogram[new] += 1
-    return True
+def add(registers: p_uchar, histogram: p_uint, shape: Shape, hashes: p_ulonglong, count: Py_ssize_t) -> Py_ssize_t:
+    """Add hashes, move stand-ins for those that change a register to the front, and return how many do.
+
+    A histogram, unless NULL, is kept current.
+    """
+    precision: Py_ssize_t = shape.precision
+    flag_bits: Py_ssize_t = 2 * shape.ultra
+    reach: Py_ssize_t = 12 if shape.ultra else 0  # a register this far above a new value has no use for it
+    risen: Py_ssize_t = 0
+    at: Py_ssize_t
+    for at in range(count):
+        rest: ulonglong = hashes[at] >> precision
+        index: Py_ssize_t = hashes[at] & ((1 << precision) - 1)
+        value: Py_ssize_t = trailing_zeros(rest | cast(ulonglong, 1) << (64 - precision)) + 1 << flag_bits
+        old: uchar = registers[index]
+        # postgresql-hll ignores a hash whose rest is zero, such as the empty string's.
+        if old >= value + reach or (rest == 0 and shape.hash != REDIS_HASH):
+            continue
+        new: uchar = _combine(old, value, shape)
+        registers[index] = new
+        if histogram != NULL:
+            histogram[old] -= 1
+            histogram[new] += 1
+        hashes[risen] = stand_in(hashes[at], precision)
+        risen += new != old
+    return risen
 
 
 def absorb(registers: p_uchar, shape: Shape, source: p_uchar, source_shape: Shape) -> None:

@@ -27,7 +27,10 @@ cdef Header* _header(Blob blob) noexcept
 cdef Py_ssize_t _most_tokens(Shape shape) noexcept
 cdef Blob _allocate(unsigned char* name, Py_ssize_t name_size, Shape shape, Py_ssize_t form, Py_ssize_t length) except NULL
 cdef Py_ssize_t _add_token(Blob* owner, unsigned int token) except -2
+cdef Py_ssize_t _add_many_tokens(Blob* owner, unsigned long long* hashes, Py_ssize_t count, Py_ssize_t* risen) except -1
+cdef int _finish_tokens(Blob* owner, Py_ssize_t length) except -1
 cdef long long _count_registers(unsigned char* values, Shape shape) noexcept
 cdef Py_ssize_t _unite_tokens(Blob* inputs, Py_ssize_t count, Shape shape) noexcept
+cdef void _raise_by_tokens(Token* held, Py_ssize_t count, Shape shape) noexcept
 cdef bint _is_ultra_at(Blob blob, Py_ssize_t precision) noexcept
 cdef void _unite_ultras(Blob* inputs, Py_ssize_t count, Py_ssize_t precision) noexcept

@@ -10,6 +10,7 @@ import cython
 from cython import (
     NULL,
     Py_ssize_t,
+    address,
     bint,
     cast,
     declare,
@@ -20,6 +21,7 @@ from cython import (
     pointer,
     sizeof,
     uint,
+    ulonglong,
 )
 from cython.cimports.libc.string import memcmp, memcpy, memmove, memset
 
@@ -46,6 +48,7 @@ if not cython.compiled:
     )
 
 STALE = declare(cython.const[longlong], -1)
+WORTH_SORTING = declare(cython.const[Py_ssize_t], 512)  # fewer tokens than this are quicker to insert one by one
 
 _registers = declare("unsigned char[MOST_REGISTERS]")
 
@@ -98,6 +101,8 @@ def is_sound(blob: Blob) -> bint:
 def add(owner: pointer[Blob], hashes: p_ulonglong, count: Py_ssize_t, risen: pointer[Py_ssize_t]) -> None:
     """Add hashes. Stand-ins for those that change the sketch move to the front, and `risen` counts them."""
     at: Py_ssize_t = 0
+    if count >= WORTH_SORTING and owner[0].form == TOKENS:
+        at = _add_many_tokens(owner, hashes, count, risen)
     while at < count and owner[0].form == TOKENS:
         token: uint = tokens.of_hash(hashes[at])
         if _add_token(owner, token):
@@ -107,16 +112,16 @@ def add(owner: pointer[Blob], hashes: p_ulonglong, count: Py_ssize_t, risen: poi
     if at == count:
         return
     header: pointer[Header] = _header(owner[0])
-    shape: Shape = header[0].shape
     summary = cast(pointer[Summary], blobs.index(owner[0]))
     histogram: p_uint = cast(p_uint, summary + (summary != NULL))
-    while at < count:
-        if bytewise.add(cast(p_uchar, header) + HEADER_BYTES, histogram, shape, hashes[at]):
-            hashes[risen[0]] = bytewise.stand_in(hashes[at], shape.precision)
-            risen[0] += 1
-        at += 1
-    if risen[0] and summary != NULL:
+    rose: Py_ssize_t = bytewise.add(
+        cast(p_uchar, header) + HEADER_BYTES, histogram, header[0].shape, hashes + at, count - at
+    )
+    if rose and summary != NULL:
         summary[0].count = STALE
+    if at != risen[0]:
+        memmove(hashes + risen[0], hashes + at, rose * sizeof(ulonglong))
+    risen[0] += rose
 
 
 def count(owner: pointer[Blob]) -> longlong:
@@ -149,8 +154,7 @@ def merge(owner: pointer[Blob], inputs: pointer[Blob], count: Py_ssize_t) -> Non
     shape: Shape = shape_of(owner[0])
     length: Py_ssize_t = _unite_tokens(inputs, count, shape)
     if length >= 0:
-        blobs.replace(owner, _allocate(owner[0].name, owner[0].name_size, shape, TOKENS, length))
-        tokens.finish_union(tokens_of(owner[0]))
+        _finish_tokens(owner, length)
     else:
         assign(owner, unite(inputs, count, shape))
 
@@ -170,14 +174,11 @@ def unite(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> p_uchar:
         memset(_registers, 0, 1 << shape.precision)
     any_redis: bint = False
     at: Py_ssize_t
-    place: Py_ssize_t
     for at in range(count):
         blob: Blob = inputs[at]
         any_redis |= blob.form <= DENSE
         if blob.form == TOKENS:
-            held: pointer[Token] = tokens_of(blob)
-            for place in range(token_count(blob)):
-                bytewise.add(_registers, cast(p_uint, NULL), shape, tokens.stand_in(held[place].bits))
+            _raise_by_tokens(tokens_of(blob), token_count(blob), shape)
         elif blob.form == BYTEWISE and not (shape.ultra and _is_ultra_at(blob, shape.precision)):
             bytewise.absorb(_registers, shape, blobs.value(blob) + HEADER_BYTES, shape_of(blob))
     if any_redis:
@@ -212,9 +213,9 @@ def _add_token(owner: pointer[Blob], token: uint) -> Py_ssize_t:
         return 0
     shape: Shape = shape_of(owner[0])
     if length == _most_tokens(shape):
-        values: p_uchar = unite(owner, 1, shape)
-        bytewise.add(values, cast(p_uint, NULL), shape, tokens.stand_in(token))
-        assign(owner, values)
+        unite(owner, 1, shape)
+        _raise_by_tokens(cast(pointer[Token], address(token)), 1, shape)
+        assign(owner, _registers)
         return 1
     blobs.resize(owner, owner[0].size + sizeof(Token))
     _header(owner[0])[0].length += 1
@@ -222,6 +223,32 @@ def _add_token(owner: pointer[Blob], token: uint) -> Py_ssize_t:
     memmove(held + 1, held, (length - place) * sizeof(Token))
     held[0].bits = token
     return 1
+
+
+def _add_many_tokens(
+    owner: pointer[Blob], hashes: p_ulonglong, count: Py_ssize_t, risen: pointer[Py_ssize_t]
+) -> Py_ssize_t:
+    """Add hashes by way of a union, until the sketch is full of tokens, and return how many that used."""
+    shape: Shape = shape_of(owner[0])
+    old_length: Py_ssize_t = token_count(owner[0])
+    most: Py_ssize_t = min(old_length + count, _most_tokens(shape))
+    tokens.start_union(most)
+    length: Py_ssize_t = tokens.add_to_union(tokens_of(owner[0]), old_length, most)
+    at: Py_ssize_t = 0
+    while at < count and length < most:
+        token: Token = Token(tokens.of_hash(hashes[at]))
+        hashes[length - old_length] = tokens.stand_in(token.bits)
+        length = tokens.add_to_union(address(token), 1, most)
+        at += 1
+    if length > old_length:
+        _finish_tokens(owner, length)
+        risen[0] = length - old_length
+    return at
+
+
+def _finish_tokens(owner: pointer[Blob], length: Py_ssize_t) -> None:
+    blobs.replace(owner, _allocate(owner[0].name, owner[0].name_size, shape_of(owner[0]), TOKENS, length))
+    tokens.finish_union(tokens_of(owner[0]))
 
 
 def _count_registers(values: p_uchar, shape: Shape) -> longlong:
@@ -246,6 +273,16 @@ def _unite_tokens(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> Py_
         if length > most:
             return -1
     return length
+
+
+def _raise_by_tokens(held: pointer[Token], count: Py_ssize_t, shape: Shape) -> None:
+    """Raise the union's registers by some tokens."""
+    hashes = declare("unsigned long long[256]")
+    start: Py_ssize_t
+    for start in range(0, count, 256):
+        length: Py_ssize_t = min(256, count - start)
+        tokens.to_stand_ins(held + start, length, hashes)
+        bytewise.add(_registers, cast(p_uint, NULL), shape, hashes, length)
 
 
 def _is_ultra_at(blob: Blob, precision: Py_ssize_t) -> bint:

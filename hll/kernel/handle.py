@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import cython
-from cython import NULL, Py_ssize_t, address, cast, declare, p_uchar, p_ulonglong, ulonglong
+from cython import NULL, Py_ssize_t, address, cast, declare, p_uchar, p_ulonglong, pointer, ulonglong
 from cython.cimports.libc.string import memcpy
 
 from hll import forms, theory
@@ -98,15 +98,20 @@ class Handle:
             raise CorruptSketchError("no sketch of this form has such registers")
         sketch.assign(address(self.blob), cast(p_uchar, values), self.sparse_max_bytes)
 
-    def _absorb(self, other: Handle) -> None:
-        """Become the union with a sketch of this form or a higher one."""
+    def _absorb(self, *others: Handle) -> None:
+        """Become the union with sketches of this form or higher ones."""
+        room: bytearray = bytearray((len(others) + 1) * cython.sizeof(Blob))
+        inputs = cast(pointer[Blob], cast(p_uchar, room))
+        inputs[0] = self.blob
         ours: Shape = sketch.shape_of(self.blob)
-        theirs: Shape = sketch.shape_of(other.blob)
-        if theirs.ultra < ours.ultra or theirs.precision < ours.precision or theirs.hash != ours.hash:
-            raise IncompatibleSketchError("a sketch cannot gain a precision or a kind, nor change its hash")
-        inputs = declare(Blob[2])
-        inputs[0], inputs[1] = self.blob, other.blob
-        sketch.merge(address(self.blob), inputs, 2, self.sparse_max_bytes)
+        at: Py_ssize_t
+        for at in range(len(others)):
+            other: Handle = others[at]
+            theirs: Shape = sketch.shape_of(other.blob)
+            if theirs.ultra < ours.ultra or theirs.precision < ours.precision or theirs.hash != ours.hash:
+                raise IncompatibleSketchError("a sketch cannot gain a precision or a kind, nor change its hash")
+            inputs[at + 1] = other.blob
+        sketch.merge(address(self.blob), inputs, len(others) + 1, self.sparse_max_bytes)
 
     def _add_hashes(self, hashes: bytearray) -> None:
         """Add 64-bit words, and overwrite them."""

@@ -3,18 +3,17 @@
 import cython
 from cython import Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, p_ulonglong, ulonglong
 from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
-from cython.cimports.libc.string import memcpy
 
 from hll.elements import encode, is_null
 from hll.kernel import murmur
 
 if not cython.compiled:
-    from hll.kernel.types import PyUnicode_AsUTF8AndSize
+    from hll.kernel.types import PyUnicode_AsUTF8AndSize, trailing_zeros
     from hll.kernel.views import byte_array, integer_array, word_array
 
-DIGIT_PAIRS = declare("unsigned char[200]")
-for _number in range(100):
-    DIGIT_PAIRS[2 * _number], DIGIT_PAIRS[2 * _number + 1] = b"%02d" % _number
+ASCII_ZEROS = declare(cython.const[ulonglong], 0x3030303030303030)
+EVERY_32_BITS = declare(cython.const[ulonglong], 0x0000007F0000007F)
+EVERY_16_BITS = declare(cython.const[ulonglong], 0x000F000F000F000F)
 
 
 def hash_element(element: object) -> ulonglong:
@@ -62,16 +61,16 @@ def hash_integers(numbers: word_array, signed: bint) -> bytearray:
     return hashes
 
 
-def hash_strings(offsets: integer_array, data: byte_array) -> bytearray:
-    """Hash the stretches of data between neighbouring offsets, which is how Arrow lays out strings."""
-    hashes: bytearray = bytearray(8 * (len(offsets) - 1))
+def hash_strings(starts: integer_array, ends: integer_array, data: byte_array) -> bytearray:
+    """Hash strings that lie in one buffer, as those of Arrow and numpy do."""
+    hashes: bytearray = bytearray(8 * len(starts))
     words = cast(p_ulonglong, cast(p_uchar, hashes))
     size: Py_ssize_t = len(data)
     first: p_uchar = cast(p_uchar, address(data[0])) if size else cast(p_uchar, words)
     at: Py_ssize_t
-    for at in range(len(offsets) - 1):
-        start: Py_ssize_t = offsets[at]
-        end: Py_ssize_t = offsets[at + 1]
+    for at in range(len(starts)):
+        start: Py_ssize_t = starts[at]
+        end: Py_ssize_t = ends[at]
         if not 0 <= start <= end <= size:
             raise ValueError("the array's offsets are damaged")
         words[at] = murmur.hash64(first + start, end - start)
@@ -83,15 +82,26 @@ def _hash_integer(number: longlong) -> ulonglong:
 
 
 def _hash_decimal(magnitude: ulonglong, negative: bint) -> ulonglong:
-    text = declare("unsigned char[24]")
-    start: Py_ssize_t = 24
-    while True:
-        start -= 2
-        memcpy(text + start, DIGIT_PAIRS + 2 * (magnitude % 100), 2)
-        if magnitude < 100:
-            break
-        magnitude //= 100
-    start += magnitude < 10
-    text[start - 1] = ord("-")
-    start -= negative
-    return murmur.hash64(text + start, 24 - start)
+    words = declare("unsigned long long[3]")  # the digits, padded with zeros on the left
+    end = cast(p_uchar, words + 3)
+    at: Py_ssize_t = 2
+    while magnitude >= 100_000_000:
+        words[at] = _eight_digits(magnitude % 100_000_000) | ASCII_ZEROS
+        magnitude //= 100_000_000
+        at -= 1
+    first: ulonglong = _eight_digits(magnitude)
+    words[at] = first | ASCII_ZEROS
+    start: p_uchar = cast(p_uchar, words + at) + (trailing_zeros(first | cast(ulonglong, 1) << 56) >> 3)
+    if negative:
+        start += -1
+        start[0] = ord("-")
+    return murmur.hash64(start, end - start)
+
+
+def _eight_digits(number: ulonglong) -> ulonglong:
+    """Return a number's digits, a byte each, by halving it into fours, pairs and ones side by side in one word."""
+    fours: ulonglong = number // 10_000 | number % 10_000 << 32
+    high: ulonglong = fours * 10486 >> 20 & EVERY_32_BITS  # divides by 100
+    pairs: ulonglong = high | (fours - 100 * high) << 16
+    high = pairs * 103 >> 10 & EVERY_16_BITS  # and by 10
+    return high | (pairs - 10 * high) << 8

@@ -57,6 +57,7 @@ class Header:
 
 class Token:
     bits: int
+    def __init__(self, bits: int) -> None: ...
 
 class Summary:
     count: int

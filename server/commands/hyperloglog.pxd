@@ -12,10 +12,8 @@ from server.keyspace.database cimport Database
 from server.keyspace.table cimport key_of
 from server.keyspace.types cimport Key, Slot
 
-cpdef object form_for_new_key(Client client, bytes name)
-cpdef object form_of_union(Client client, Py_ssize_t first, Py_ssize_t stop, bint into_first=*)
-
 cdef int _add(Client client, bint prehashed) except -1
+cdef Shape _shape_for_new_key(Client client, Slice name) except *
 cdef unsigned long long _parse_hash(Slice text) except? 0
 cdef Blob* _gather(Client client, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t* count) except NULL
 cdef Shape _shape_of_union(Client client, Blob* inputs, Py_ssize_t count, bint into_first) except *

@@ -20,6 +20,7 @@ from cython import (
     pointer,
     ulonglong,
 )
+from cython.cimports.libc.string import memcmp
 
 from hll import forms
 from hll.elements import PG_HASHES
@@ -103,11 +104,8 @@ def pfmerge(client: Client) -> None:
 
 
 def form_for_new_key(client: Client, name: bytes) -> forms.Form:
-    if not client.replaying:
-        for matches, form, _ in client.database.key_rules:
-            if matches(name):
-                return form
-    return forms.REDIS
+    shape: Shape = _shape_for_new_key(client, Slice(cast(p_uchar, name), len(name)))
+    return forms.of_shape(shape.ultra, shape.precision, shape.hash)
 
 
 def form_of_union(client: Client, first: Py_ssize_t, stop: Py_ssize_t, into_first: bint = False) -> forms.Form:
@@ -151,7 +149,7 @@ def _add(client: Client, prehashed: bint) -> None:
         if slot.blob.form > DENSE:
             shape = sketch.shape_of(slot.blob)
     elif database.key_rules:
-        shape = to_shape(form_for_new_key(client, client.argument(1)))
+        shape = _shape_for_new_key(client, client.args[1])
 
     count: Py_ssize_t = client.argc - 2
     hashes = cast(p_ulonglong, _scratch(count))
@@ -181,6 +179,17 @@ def _add(client: Client, prehashed: bint) -> None:
                 _record_addhash(client, slot.blob, created, hashes, risen)
     client.stats.adds += count
     client.reply.integer(created or risen > 0)
+
+
+def _shape_for_new_key(client: Client, name: Slice) -> Shape:
+    prefix: bytes
+    for rule in () if client.replaying else client.database.key_rules:
+        prefix, matches, (kind, precision, hash), _ = cast(tuple, rule)
+        if len(prefix) > name.size or memcmp(name.data, cast(p_uchar, prefix), len(prefix)) != 0:
+            continue
+        if matches is None or matches(name.data[: name.size]):
+            return Shape(kind, precision, hash)
+    return Shape(0, PRECISION, REDIS_HASH)
 
 
 def _parse_hash(text: Slice) -> ulonglong:

@@ -84,8 +84,9 @@ def test_a_union_is_the_sketch_of_both_sets(form, size, other_size):
     assert a | b == b | a == both
     assert (a | b).count() == both.count()
     assert a | a == a == a | Sketch.empty(form)
+    (merged := Sketch.empty(form)).merge(a, b, a)
     a |= b
-    assert a == both
+    assert a == merged == both
     assert b == build(form, second)
 
 

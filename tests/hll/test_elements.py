@@ -15,7 +15,7 @@ from hll import ElementError, Form, HyperLogLog, Sketch, UltraLogLog, hash_of, h
 from hll.columns import BATCH
 from tests.support.forms import build
 
-NUMBERS = [0, 7, -7, 10, 99, 100, -100, 12345678, 2**31, 2**63 - 1, -(2**63)]
+NUMBERS = [0, 7, -7, 2**63 - 1, -(2**63), *(sign * 10**power - 1 for power in range(19) for sign in (1, -1)), 10**8]
 WORDS = ["", "a", "007", "naïve", "日本語", "a longer string than an Arrow view holds"]
 BLOBS = [word.encode() for word in WORDS]
 
@@ -43,7 +43,9 @@ def test_a_default_sketch_is_what_redis_builds_from_redis_py(peer):
         ([-3, 5], numpy.array([-3, 5], "int8")),
         ([1, 3], numpy.ma.array([1, 2, 3], mask=[0, 1, 0])),
         (WORDS, numpy.array(WORDS)),
-        (WORDS, numpy.array(BLOBS)),
+        (WORDS[:3], numpy.array(WORDS[:3])),
+        (WORDS[:3], numpy.array(WORDS[:3], ">U5")),
+        (WORDS[::2], numpy.array(BLOBS)[::2]),
         (WORDS, numpy.array([None, *WORDS, numpy.nan], object)),
         (NUMBERS[1:], pyarrow.array([*NUMBERS, None])[1:]),
         (NUMBERS[1:], pyarrow.array(NUMBERS)[1:]),

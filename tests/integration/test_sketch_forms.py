@@ -226,7 +226,7 @@ def test_a_bad_import_or_add_changes_nothing(client):
 
 
 def test_key_rules(start):
-    rules = ["--hll-key-rule", "uv:small:*", "PRECISION", 10, "--hll-key-rule", "uv:*", "KIND", "ultra", "ERROR", 0.005]
+    rules = ["--hll-key-rule", "uv:*l:?", "PRECISION", 10, "--hll-key-rule", "uv:*", "KIND", "ultra", "ERROR", 0.005]
     client = start(*rules).connect()
     assert form_of(client, "uv:missing") == Form("ultra", 15)
     client("PFADD", "uv:small:1", "a")
@@ -240,7 +240,7 @@ def test_key_rules(start):
     assert [form_of(client, key) for key in keys] == [Form(precision=10), Form("ultra", 15), *[Form()] * 4]
 
     shown = client("CONFIG", "GET", "hll-key-rule")[1]
-    assert shown == b"uv:small:* PRECISION 10 KIND hll HASH redis uv:* PRECISION 15 KIND ultra HASH redis"
+    assert shown == b"uv:*l:? PRECISION 10 KIND hll HASH redis uv:* PRECISION 15 KIND ultra HASH redis"
     for bad in ("uv:*", "uv:* KIND", "uv:* KIND best", "uv:* KIND ultra PRECISON 12"):
         assert refused(client("CONFIG", "SET", "hll-key-rule", bad), "CONFIG SET failed")
     assert client("CONFIG", "SET", "hll-key-rule", '"a b*" HASH pg-integer') == "OK"

@@ -1,5 +1,7 @@
 """Sketches of every form for tests: a model in plain Python to check them against, and a simulator of large ones."""
 
+from collections.abc import Iterable
+
 import numpy
 
 from hll import Form, Sketch
@@ -19,23 +21,23 @@ FORMS = [
 ]
 
 
-def name(form):
+def name(form: Form) -> str:
     return f"{form.kind}-{form.precision}-{form.hash}"
 
 
-def options(form):
+def options(form: Form) -> tuple[str | int, ...]:
     return "KIND", form.kind, "PRECISION", form.precision, "HASH", form.hash
 
 
-def build(form, elements=()):
+def build(form: Form, elements: Iterable[object] = ()) -> Sketch:
     sketch = Sketch.empty(form)
     sketch.update(elements)
     return sketch
 
 
-def model_registers(form, hashes):
+def model_registers(form: Form, hashes: Iterable[int]) -> bytes:
     """The registers by their definition."""
-    seen = [set() for _ in range(2**form.precision)]
+    seen: list[set[int]] = [set() for _ in range(2**form.precision)]
     for hashed in hashes:
         rest, index = divmod(hashed, 2**form.precision)
         if rest or form.hash == "redis":
@@ -46,19 +48,16 @@ def model_registers(form, hashes):
     return bytes(4 * top + 2 * (top - 1 in ranks) + (top - 2 in ranks) for top, ranks in zip(tops, seen, strict=True))
 
 
-def simulate(form, count, rng):
-    """A sketch of exactly `count` elements with ideal hashes. A large one takes no longer than its registers do."""
+def simulate(form: Form, count: int, rng: numpy.random.Generator) -> Sketch:
+    """A sketch of `count` elements with ideal hashes. A large one takes no longer than its registers do."""
     sketch, registers = Sketch.empty(form), 2**form.precision
-    if count <= 8 * registers:
+    if count <= 64 * registers:
         sketch.add_hashes(rng.integers(0, 2**64, count, dtype=numpy.uint64))
         return sketch
-    ranks = numpy.arange(1, 65 - form.precision)
-    for rank, elements in zip(ranks.tolist(), rng.multinomial(count, 0.5**ranks).tolist(), strict=True):
-        if elements > 40 * registers:  # they miss a register once in 10^17
-            hit = numpy.arange(registers, dtype=numpy.uint64)
-        else:
-            hit = rng.integers(0, registers, elements, dtype=numpy.uint64)
-        # Only the highest ranks of a register matter, and those that every register has far exceeded leave no trace.
-        if elements < 400 * registers:
-            sketch.add_hashes(hit | numpy.uint64(1 << (form.precision + rank - 1)))
-    return sketch
+    # Draw each register from its distribution. This makes the count Poisson, which adds under 2% to the error.
+    load = count / registers
+    top = numpy.ceil(numpy.log2(load / rng.exponential(size=registers))).clip(1, 65 - form.precision)
+    if form.kind == "ultra":
+        below = [(top > gap) & (rng.exponential(size=registers) < load * 2 ** (gap - top)) for gap in (1, 2)]
+        top = 4 * top + 2 * below[0] + below[1]
+    return Sketch.from_registers(form, top.astype("u1").tobytes())
