@@ -57,7 +57,7 @@ def every_form(runs: int, rng: Generator) -> None:
             biases.append(abs(numpy.mean(errors)) / expected)
         print(
             f"| {form.kind} | {form.precision} | {repeats} | {min(ratios):.2f}-{max(ratios):.2f} | {max(biases):.2f} |",
-            f"{min(wide):.1%}-{max(wide):.1%} | {min(narrow):.1%}-{max(narrow):.1%} |",
+            f"{numpy.mean(wide):.1%} ({min(wide):.0%}-{max(wide):.0%}) | {min(narrow):.0%}-{max(narrow):.0%} |",
             flush=True,
         )
 
@@ -83,7 +83,7 @@ def overlaps(runs: int, rng: Generator) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=300)
     runs, rng = parser.parse_args().runs, numpy.random.default_rng(1)
     real_elements(runs)
     overlaps(runs, rng)

@@ -46,8 +46,8 @@ def test_one_element(vector):
     sketch = HyperLogLog()
     assert sketch.add(bytes.fromhex(vector["element"]))
     assert {at: rank for at, rank in enumerate(sketch.registers()) if rank} == {vector["index"]: vector["rank"]}
-    assert sketch.is_dense == (vector["rank"] >= 32)
-    if not sketch.is_dense:
+    assert sketch.encoding == ("dense" if vector["rank"] >= 32 else "sparse")
+    if sketch.encoding == "sparse":
         assert sketch.to_bytes().hex() == vector["get"]
 
 
@@ -59,7 +59,7 @@ def test_sequences():
             sketch.add(b"user:%d" % number)
         added = size
         assert sketch.count() == vector["pfcount"]
-        assert sketch.is_dense == (vector["redis_encoding"] == "dense")
+        assert sketch.encoding == vector["redis_encoding"]
         assert hashlib.sha256(sketch.to_bytes()).hexdigest() == vector["sha256_of_get_after_pfcount"]
 
 
@@ -68,16 +68,16 @@ def test_promotion_by_size_comes_with_the_byte_past_the_limit():
     last = int(VECTORS["promotion"]["first_dense_after"].partition(":")[2])
     for number in range(last):
         sketch.add(b"user:%d" % number)
-    assert (sketch.is_dense, len(sketch.to_bytes())) == (False, VECTORS["promotion"]["strlen_before"])
+    assert (sketch.encoding, len(sketch.to_bytes())) == ("sparse", VECTORS["promotion"]["strlen_before"])
     sketch.add(b"user:%d" % last)
-    assert sketch.is_dense
+    assert sketch.encoding == "dense"
 
 
 def test_an_edit_that_adds_no_bytes_does_not_promote():
     sketch = sketch_of([(100, 1), (100, 31)], sparse_max_bytes=21)
-    assert not sketch.is_dense
+    assert sketch.encoding == "sparse"
     sketch.add(element(200, 1))
-    assert sketch.is_dense
+    assert sketch.encoding == "dense"
 
 
 def test_a_stored_sparse_32_is_read():
