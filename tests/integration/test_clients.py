@@ -84,6 +84,18 @@ def test_redis_py_default_pipeline(library):
     assert library.pfcount("key") == 3
 
 
+def test_redis_py_pipeline_far_larger_than_the_socket_buffers(server):
+    """redis-py sends everything before it reads anything, so a server that stops reading would hang it."""
+    padding = b"x" * 1000
+    with redis.Redis("127.0.0.1", server.port, socket_timeout=30, retry=None) as library:
+        pipeline = library.pipeline(transaction=False)
+        for visitor in visitors(0, 100_000):
+            pipeline.pfadd("key", visitor).echo(padding)
+        replies = pipeline.pfcount("key").execute()
+    assert replies[1::2] == [padding] * 100_000
+    assert replies[-1] == 99471
+
+
 def test_redis_py_with_asyncio(server, protocol):
     async def count():
         async with redis.asyncio.Redis(host="127.0.0.1", port=server.port, protocol=protocol) as library:

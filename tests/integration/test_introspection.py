@@ -24,6 +24,28 @@ def test_hello_switches_the_protocol_both_ways(both):
         assert [reply.raw for reply in both.ask("GET", "missing")] == [null, null]
 
 
+def test_commands_have_the_arity_and_key_positions_of_redis(both):
+    def shape(entry):
+        name, arity, _flags, first_key, last_key, step, *_ = entry
+        return name, arity, first_key, last_key, step
+
+    ours, peer = ({entry[0]: shape(entry) for entry in reply.value} for reply in both.ask("COMMAND"))
+    shared = ours.keys() & peer.keys()
+    assert {b"pfadd", b"pfcount", b"pfmerge", b"rename", b"expire"} <= shared
+    assert {name: ours[name] for name in shared} == {name: peer[name] for name in shared}
+    assert both.ours("COMMAND", "COUNT") == len(ours)
+    assert both("COMMAND", "INFO", "nonsense") == [None]
+
+
+def test_info_is_text_in_sections(both):
+    both("PFADD", "key", "a")
+    ours, peer = both.ask("INFO", "server")
+    assert ours.raw[:1] == peer.raw[:1]
+    assert ours.value.startswith(b"# Server\r\n")
+    assert both.ours.info("keyspace")["db0"].startswith("keys=1,expires=0,")
+    both("INFO", "nonsense")
+
+
 def test_resetstat_clears_the_counters(client):
     client.pipeline([["PING"]] * 100)
     assert int(client.info("stats")["total_commands_processed"]) >= 100
