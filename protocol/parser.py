@@ -13,13 +13,14 @@ from protocol.buffer import Buffer
 from protocol.values import ProtocolError, to_text
 
 if not cython.compiled:
-    from protocol.types import Slice
+    from protocol.types import BATCH, Request, Slice
 
 LONGEST_LINE = declare(cython.const[Py_ssize_t], 64 * 1024)
 LONGEST_ARGUMENT = declare(cython.const[Py_ssize_t], 512 * 1024 * 1024)
 MOST_ARGUMENTS = declare(cython.const[Py_ssize_t], 0x7FFFFFFF)
 LONGEST_UNTRUSTED_ARGUMENT = declare(cython.const[Py_ssize_t], 16 * 1024)
 MOST_UNTRUSTED_ARGUMENTS = declare(cython.const[Py_ssize_t], 10)
+MOST_ARGUMENTS_AHEAD = declare(cython.const[Py_ssize_t], 64)
 
 
 class Parser:
@@ -31,6 +32,11 @@ class Parser:
         self.argc: Py_ssize_t = 0
         self.request: Slice = Slice(NULL, 0)
 
+        # The requests that were parsed together, for a caller that looks ahead. The current one is the last taken.
+        self.batch: pointer[Request]
+        self.ready = self.taken = 0
+        self.slices: pointer[Slice] = NULL
+
         self.trusted: bint = True  # false before AUTH, when the limits are far lower
         self.allow_inline: bint = True  # false for a log, where the only other lines are comments
         self.offset: longlong = 0  # how many bytes the requests so far took up
@@ -39,8 +45,10 @@ class Parser:
         # The unread bytes. They are at the end of `_kept` unless that is empty, when they are on loan.
         self._at: p_uchar = NULL
         self._end: p_uchar = NULL
+        self._start: p_uchar = NULL  # of the request that is being parsed
         self._kept = Buffer(retained=512)
-        self._slices = Buffer(retained=512)
+        self._slices = Buffer()
+        self._pushed: Py_ssize_t = 0
         self._words: list[bytes] = []
 
         # How far an unfinished request has been checked, so that one that trickles in is not read again and again.
@@ -72,35 +80,59 @@ class Parser:
             self._at = self._end
             self._store(lent.data, lent.size)
         self._slices.clear()
-        self.argc = 0
+        if self.taken < self.ready:  # those will be parsed again, and what was checked lies behind them
+            self._checked_bytes = 0
+        self.argc = self.ready = self.taken = 0
 
     def unread(self) -> Py_ssize_t:
         return self._end - self._at
 
     def advance(self) -> bint:
         """Move on to the next request, or return False if it has not all arrived."""
-        while self._at < self._end:
-            self._slices.size = self.argc = 0
+        while True:
             self.request_offset = self.offset
-            size: Py_ssize_t = self._read_array() if self._at[0] == ord("*") else self._read_inline()
-            if size == 0:
-                break
-            self.request = Slice(self._at, size)
-            self._at += size
-            self.offset += size
-            if self.argc:
-                self.args = cast(pointer[Slice], self._slices.data)
+            if self.taken == self.ready:
+                self._read_batch()
+                if self.ready == 0:
+                    return False
+            request: Request = self.batch[self.taken]
+            self.taken += 1
+            self.request = Slice(self._at, request.size)
+            self._at += request.size
+            self.offset += request.size
+            if request.argc:
+                self.args, self.argc = self.slices + request.first_arg, request.argc
                 return True
-        return False
 
     def arguments(self, first: Py_ssize_t) -> list[bytes]:
         return [self.args[at].data[: self.args[at].size] for at in range(first, self.argc)]
+
+    def _read_batch(self) -> None:
+        """Parse the next request, and the small arrays that follow it."""
+        self.ready = self.taken = self._pushed = self._slices.size = 0
+        self._start = self._at
+        try:
+            while self._start < self._end and self.ready < BATCH and self._pushed < MOST_ARGUMENTS_AHEAD:
+                is_array: bint = self._start[0] == ord("*")
+                if self.ready and not is_array:
+                    break
+                first_arg: Py_ssize_t = self._pushed
+                size: Py_ssize_t = self._read_array() if is_array else self._read_inline()
+                if size == 0:
+                    break
+                self.batch[self.ready] = Request(size, first_arg, self._pushed - first_arg, 0)
+                self.ready += 1
+                self._start += size
+        except ProtocolError:
+            if self.ready == 0:  # or else it is met again, once the requests before it have had their turn
+                raise
+        self.slices = cast(pointer[Slice], self._slices.data)
 
     def _read_array(self) -> Py_ssize_t:
         """Return the request's size, or 0 if more must arrive."""
         missing: longlong = self._missing_args
         length: longlong = 0
-        at: p_uchar = self._at + self._checked_bytes
+        at: p_uchar = self._start + self._checked_bytes
         resumed: bint = self._checked_bytes > 0
         if not resumed:
             at = self._read_length(at, address(missing))
@@ -126,13 +158,13 @@ class Parser:
             at = data + length + 2
             missing -= 1
         if missing > 0:
-            self._checked_bytes, self._missing_args = at - self._at, missing
+            self._checked_bytes, self._missing_args = at - self._start, missing
             return 0
         self._checked_bytes = 0
         if resumed:  # the earlier arguments have moved since they were checked
-            self._slices.size = self.argc = 0
+            self._slices.size = self._pushed = 0
             return self._read_array()
-        return at - self._at
+        return at - self._start
 
     def _read_length(self, at: p_uchar, length: pointer[longlong]) -> p_uchar:
         """Read a line such as *3 or $5, and return the place after it, or NULL if more must arrive."""
@@ -152,11 +184,11 @@ class Parser:
         if memchr(at, ord("\r"), self._end - at - 1) != NULL:
             self._refuse_length(at)
         if self._end - at > LONGEST_LINE:
-            raise ProtocolError("too big mbulk count string" if at == self._at else "too big bulk count string")
+            raise ProtocolError("too big mbulk count string" if at == self._start else "too big bulk count string")
         return cast(p_uchar, NULL)
 
     def _refuse_length(self, at: p_uchar) -> None:
-        if at == self._at:
+        if at == self._start:
             raise ProtocolError("invalid multibulk length")
         if at[0] != ord("$"):
             raise ProtocolError(f"expected '$', got '{to_text(at[:1])}'")
@@ -184,9 +216,9 @@ class Parser:
         needed: Py_ssize_t = sizeof(Slice)
         if self._slices.size + needed > self._slices.capacity and self._slices.reserve(needed) == NULL:
             raise MemoryError
-        cast(pointer[Slice], self._slices.data)[self.argc] = Slice(data, size)
+        cast(pointer[Slice], self._slices.data)[self._pushed] = Slice(data, size)
         self._slices.size += needed
-        self.argc += 1
+        self._pushed += 1
 
     def _store(self, data: p_uchar, size: Py_ssize_t) -> None:
         """Put bytes behind the unread ones in `_kept`."""

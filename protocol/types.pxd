@@ -4,3 +4,13 @@
 cdef struct Slice:
     unsigned char* data
     Py_ssize_t size
+
+cdef enum:
+    BATCH = 16
+
+# A request that has been parsed, and waits for its turn.
+cdef struct Request:
+    Py_ssize_t size
+    Py_ssize_t first_arg
+    Py_ssize_t argc
+    unsigned long long note  # the caller's to use; 0 at first

@@ -6,3 +6,12 @@ class Slice:
     data: p_uchar
     size: int
     def __init__(self, data: p_uchar, size: int) -> None: ...
+
+BATCH: int
+
+class Request:
+    size: int
+    first_arg: int
+    argc: int
+    note: int
+    def __init__(self, size: int, first_arg: int, argc: int, note: int) -> None: ...

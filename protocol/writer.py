@@ -114,6 +114,10 @@ def encode(value: Value, protocol: int = 2) -> bytes:
 
 def _write_header(room: p_uchar, kind: uchar, number: longlong) -> Py_ssize_t:
     room[0] = kind
-    digits: Py_ssize_t = integers.write(number, room + 1)
+    digits: Py_ssize_t = 1
+    if 0 <= number < 10:
+        room[1] = ord("0") + number
+    else:
+        digits = integers.write(number, room + 1)
     memcpy(room + 1 + digits, b"\r\n", 2)
     return digits + 3

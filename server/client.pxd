@@ -9,6 +9,8 @@ from server.clock cimport Clock
 from server.command cimport Command
 from server.journal cimport Journal
 from server.keyspace.database cimport Database
+from server.keyspace.table cimport key_of
+from server.keyspace.types cimport Key
 from server.stats cimport Stats
 
 @cython.final
@@ -41,12 +43,14 @@ cdef class Client:
     cdef readonly Command command
     cdef Slice* args
     cdef readonly Py_ssize_t argc
+    cdef unsigned long long first_hash
     cdef long long must_confirm
 
     cdef public Transaction transaction
     cdef readonly set watched
     cdef readonly bint watch_broken
 
+    cdef Key key(self, Py_ssize_t position) noexcept
     cdef bytes argument(self, Py_ssize_t position)
     cdef list arguments(self, Py_ssize_t first)
     cdef Py_ssize_t integer(self, Py_ssize_t position) except? -1

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from server.state import Server
 if not cython.compiled:
     from protocol.types import Slice
+    from server.keyspace.table import key_of
+    from server.keyspace.types import Key
 
 _ids = itertools.count(1)
 
@@ -59,11 +61,17 @@ class Client:
         self.command: Command | None = None
         self.args: pointer[Slice] = NULL
         self.argc: Py_ssize_t = 0
+        self.first_hash: cython.ulonglong = 0  # of the first argument, if it is known already
         self.must_confirm: longlong = 0  # how far the journal must be durable before the replies may leave
 
         self.transaction: Transaction | None = None
         self.watched: set[tuple[int, bytes]] = set()
         self.watch_broken: bint = False
+
+    def key(self, position: Py_ssize_t) -> Key:
+        if position == 1 and self.first_hash:
+            return Key(self.args[1].data, self.args[1].size, self.first_hash)
+        return key_of(self.args[position])
 
     def argument(self, position: Py_ssize_t) -> bytes:
         return self.args[position].data[: self.args[position].size]

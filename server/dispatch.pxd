@@ -5,6 +5,7 @@ from protocol.parser cimport Parser
 from protocol.types cimport Slice
 from server.client cimport Client, Transaction
 from server.clock cimport nanoseconds
+from server.lookahead cimport look_ahead
 from server.command cimport Command
 
 @cython.final

@@ -19,6 +19,7 @@ from server.command import Command
 if not cython.compiled:
     from protocol.types import Slice
     from server.clock import nanoseconds
+    from server.lookahead import look_ahead
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +96,9 @@ class Dispatcher:
                 client.must_confirm = client.journal.offset()
 
     def _handle(self, client: Client, parser: Parser) -> None:
-        client.args, client.argc = parser.args, parser.argc
+        if parser.taken == 1 and parser.ready > 1 and client.transaction is None:
+            look_ahead(parser, client.database.table)
+        client.args, client.argc, client.first_hash = parser.args, parser.argc, parser.batch[parser.taken - 1].note
         try:
             command: Command = self._resolve(client)
         except ReplyError as error:
@@ -108,8 +111,9 @@ class Dispatcher:
 
     def _resolve(self, client: Client) -> Command:
         """Return the request's command, or raise the reason why it may not run."""
-        command: Command | None = self._look_up(client.args[0])
-        client.command = command
+        command: Command | None = client.command  # a pipeline mostly repeats itself
+        if command is None or not command.in_kernel or not _spells(client.args[0], command.spelling):
+            client.command = command = self._look_up(client.args[0])
         if command is None:
             if client.args[0].size <= 5 and client.argument(0).lower() in HTTP_WORDS and not client.replaying:
                 client.server.connections[client.id].drop("it sent an HTTP request, as a hostile web page would")

@@ -8,13 +8,14 @@ cimport hll.kernel.sparse as sparse
 cimport hll.kernel.union as union
 from hll.kernel.types cimport (
     DENSE, HEADER_BYTES, HISTOGRAM_SLOTS, MAX_RANK, PACKED_BYTES, PLAIN, PRECISION, REGISTERS, SPARSE, UNCHECKED,
-    BYTEWISE, REDIS_HASH, TOKENS, Blob, Shape, trailing_zeros
+    BYTEWISE, REDIS_HASH, TOKENS, Blob, Shape, prefetch, trailing_zeros
 )
 
 cdef Blob create(unsigned char* name, Py_ssize_t name_size, Shape shape) except NULL
 cdef void classify(Blob blob) noexcept
 cdef int check(Blob blob) except -1
 cdef add(Blob* owner, unsigned long long* hashes, Py_ssize_t count, Py_ssize_t max_bytes, Py_ssize_t* risen)
+cdef void expect_add(Blob blob, unsigned char* element, Py_ssize_t size) noexcept
 cdef unsigned long long stand_in(unsigned long long hashed) noexcept
 cdef Py_ssize_t count(Blob* owner) except -1
 cdef Shape shape_of(Blob blob) noexcept

@@ -44,6 +44,7 @@ if not cython.compiled:
         UNCHECKED,
         Blob,
         Shape,
+        prefetch,
         trailing_zeros,
     )
 
@@ -127,6 +128,14 @@ def add(
             hashes[risen[0]] = hashes[at]
             risen[0] += 1
         at += 1
+
+
+def expect_add(blob: Blob, element: p_uchar, size: Py_ssize_t) -> None:
+    """Start fetching the memory that adding an element will touch. The blob need not have been checked."""
+    value: p_uchar = blobs.value(blob)
+    prefetch(value)
+    if blob.form == DENSE:
+        prefetch(value + HEADER_BYTES + (murmur.hash64(element, size) & (REGISTERS - 1)) * 6 // 8)
 
 
 def stand_in(hashed: ulonglong) -> ulonglong:

@@ -66,5 +66,6 @@ cdef extern from "Python.h":
 cdef extern from *:
     int leading_zeros "__builtin_clzll" (unsigned long long) noexcept
     int trailing_zeros "__builtin_ctzll" (unsigned long long) noexcept
+    void prefetch "__builtin_prefetch" (const void*) noexcept
     ctypedef int vectorised "VECTORISED"  # see setup.py
     ctypedef unsigned char* unaliased "unsigned char* __restrict"  # no store in the function reaches these bytes

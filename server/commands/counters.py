@@ -15,7 +15,6 @@ from server.commands.registry import command
 
 if not cython.compiled:
     from protocol.types import Slice
-    from server.keyspace.table import key_of
     from server.keyspace.types import Key, Slot
 
 LARGEST = declare(cython.const[longlong], 0x7FFFFFFFFFFFFFFF)
@@ -69,7 +68,7 @@ def incrbyfloat(client: Client, key: bytes, amount: bytes) -> Value:
 
 
 def _add(client: Client, increment: longlong) -> None:
-    key: Key = key_of(client.args[1])
+    key: Key = client.key(1)
     slot: Slot = client.database.find(key)
     number: longlong = 0
     if slot != NULL and not integers.read(Slice(blobs.value(slot.blob), slot.blob.size), address(number)):

@@ -7,7 +7,6 @@ from server.client import Client
 from server.commands.registry import command
 
 if not cython.compiled:
-    from server.keyspace.table import key_of
     from server.keyspace.types import Key, Slot
 
 
@@ -27,7 +26,7 @@ def _delete(client: Client) -> None:
     deleted: Py_ssize_t = 0
     position: Py_ssize_t
     for position in range(1, client.argc):
-        key: Key = key_of(client.args[position])
+        key: Key = client.key(position)
         slot: Slot = client.database.peek(key)
         if slot != NULL:
             client.database.remove(key, slot)

@@ -1,6 +1,5 @@
 from server.client cimport Client
 from server.keyspace.database cimport Database
-from server.keyspace.table cimport key_of
 from server.keyspace.types cimport Key, Slot
 
 cpdef Py_ssize_t to_deadline(Client client, long long amount, long long unit, bint relative) except? -1

@@ -11,7 +11,6 @@ from server.commands.registry import command
 from server.keyspace.database import Database
 
 if not cython.compiled:
-    from server.keyspace.table import key_of
     from server.keyspace.types import Key, Slot
 
 SECONDS = declare(cython.const[longlong], 1000)
@@ -106,7 +105,7 @@ def option_deadline(client: Client, option: bytes, amount: bytes) -> int:
 def expire_at(client: Client, deadline: longlong, conditions: Py_ssize_t) -> bint:
     """Give a deadline to the request's key, if it exists and the conditions hold, and say whether that was so."""
     database: Database = client.database
-    key: Key = key_of(client.args[1])
+    key: Key = client.key(1)
     slot: Slot = database.find(key)
     if slot == NULL:
         return False

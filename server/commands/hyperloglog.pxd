@@ -9,7 +9,6 @@ from protocol.types cimport Slice
 from protocol.writer cimport Writer
 from server.client cimport Client
 from server.keyspace.database cimport Database
-from server.keyspace.table cimport key_of
 from server.keyspace.types cimport Key, Slot
 
 cdef int _add(Client client, bint prehashed) except -1

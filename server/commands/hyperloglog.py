@@ -38,7 +38,6 @@ if not cython.compiled:
     from hll.kernel.handle import to_form, to_shape
     from hll.kernel.types import DENSE, PRECISION, REDIS_HASH, Blob, Shape
     from protocol.types import Slice
-    from server.keyspace.table import key_of
     from server.keyspace.types import Key, Slot
 
 NOT_A_HASH = "ERR a hash must be a whole number from 0 to 18446744073709551615"
@@ -67,7 +66,7 @@ def pfcount(client: Client) -> None:
         inputs: pointer[Blob] = _gather(client, 1, client.argc, address(count))
         client.reply.integer(sketch.count_union(inputs, count, _shape_of_union(client, inputs, count, False)))
         return
-    slot: Slot = client.database.read(key_of(client.args[1]))
+    slot: Slot = client.database.read(client.key(1))
     if slot == NULL:
         client.reply.integer(0)
     else:
@@ -81,7 +80,7 @@ def pfmerge(client: Client) -> None:
     database: Database = client.database
     count: Py_ssize_t = 0
     inputs: pointer[Blob] = _gather(client, 1, client.argc, address(count))
-    key: Key = key_of(client.args[1])
+    key: Key = client.key(1)
     slot: Slot = database.find(key)
     created: bint = slot == NULL
     shape: Shape = _shape_of_union(client, inputs, count, not created)
@@ -113,7 +112,7 @@ def form_of_union(client: Client, first: Py_ssize_t, stop: Py_ssize_t, into_firs
     named: dict[forms.Form, str] = {}
     position: Py_ssize_t
     for position in range(first, stop):
-        slot: Slot = client.database.peek(key_of(client.args[position]))
+        slot: Slot = client.database.peek(client.key(position))
         if slot != NULL:
             sketch.check(slot.blob)
             if (form := to_form(slot.blob)) not in named:
@@ -140,7 +139,7 @@ def reservation(form: forms.Form) -> tuple[bytes, ...]:
 
 def _add(client: Client, prehashed: bint) -> None:
     database: Database = client.database
-    key: Key = key_of(client.args[1])
+    key: Key = client.key(1)
     slot: Slot = database.find(key)
     created: bint = slot == NULL
     shape: Shape = Shape(0, PRECISION, REDIS_HASH)
@@ -210,7 +209,7 @@ def _gather(client: Client, first: Py_ssize_t, stop: Py_ssize_t, count: pointer[
     inputs = cast(pointer[Blob], _scratch(client.argc))
     position: Py_ssize_t
     for position in range(first, stop):
-        slot: Slot = client.database.read(key_of(client.args[position]))
+        slot: Slot = client.database.read(client.key(position))
         if slot != NULL:
             sketch.check(slot.blob)
             inputs[count[0]] = slot.blob

@@ -1,7 +1,6 @@
 cimport hll.kernel.blobs as blobs
 from server.client cimport Client
 from server.keyspace.database cimport Database
-from server.keyspace.table cimport key_of
 from server.keyspace.types cimport Key, Slot
 
 cdef int _reply_value(Client client, Slot slot) except -1

@@ -12,7 +12,6 @@ from server.commands.registry import command
 from server.keyspace.database import Database
 
 if not cython.compiled:
-    from server.keyspace.table import key_of
     from server.keyspace.types import Key, Slot
 
 NX = declare(cython.const[Py_ssize_t], 1)
@@ -25,7 +24,7 @@ SWITCHES = {b"NX": NX, b"XX": XX, b"GET": GET, b"KEEPTTL": KEEPTTL}
 @command("GET key", "readonly fast", in_kernel=True)
 def get(client: Client) -> None:
     """Return a key's value. For a sketch, that is the bytes that Redis would hold."""
-    _reply_value(client, client.database.read(key_of(client.args[1])))
+    _reply_value(client, client.database.read(client.key(1)))
 
 
 @command(
@@ -39,7 +38,7 @@ def set_value(client: Client) -> None:
     deadline: longlong = 0
     options: Py_ssize_t = _set_options(client, address(deadline)) if client.argc > 3 else 0
     database: Database = client.database
-    key: Key = key_of(client.args[1])
+    key: Key = client.key(1)
     slot: Slot = database.read(key) if options & GET else database.find(key)
     declined: bint = options & (XX if slot == NULL else NX) != 0
     old: bytes | None = blobs.value(slot.blob)[: slot.blob.size] if options & GET and slot != NULL else None

@@ -2,7 +2,7 @@ cimport cython
 
 cimport hll.kernel.blobs as blobs
 cimport hll.kernel.memory as memory
-from hll.kernel.types cimport Blob
+from hll.kernel.types cimport Blob, prefetch
 from protocol.types cimport Slice
 from server.keyspace.types cimport SHARD_BITS, SHARDS, Key, PyHash_FuncDef, PyHash_GetFuncDef, Shard, Slot, SlotFields
 
@@ -12,6 +12,8 @@ cdef class Table:
     cdef Shard* shards
 
     cdef Slot find(self, Key key) noexcept
+    cdef void expect(self, unsigned long long hash) noexcept
+    cdef Blob guess(self, unsigned long long hash) noexcept
     cdef Slot find_timer(self, unsigned long long hash, unsigned int timer) noexcept
     cdef Slot insert(self, unsigned long long hash, Blob blob) except NULL
     cdef Blob remove(self, unsigned long long hash, Slot slot) noexcept

@@ -16,7 +16,7 @@ from cython.cimports.libc.string import memcmp, memset
 from hll.kernel import blobs, memory
 
 if not cython.compiled:
-    from hll.kernel.types import Blob
+    from hll.kernel.types import Blob, prefetch
     from protocol.types import Slice
     from server.keyspace.types import (
         SHARD_BITS,
@@ -63,6 +63,22 @@ class Table:
                     return slot
                 at = _next(shard, at)
         return cast(Slot, NULL)
+
+    def expect(self, hash: ulonglong) -> None:
+        """Start fetching the slot where a search will begin."""
+        shard: pointer[Shard] = self.shards + (hash >> 32)
+        if shard[0].size:
+            prefetch(shard[0].slots + _home(shard, cast(uint, hash)))
+
+    def guess(self, hash: ulonglong) -> Blob:
+        """Return the blob that a search will almost surely find, or NULL, without touching it."""
+        shard: pointer[Shard] = self.shards + (hash >> 32)
+        if shard[0].size == 0:
+            return cast(Blob, NULL)
+        at: Py_ssize_t = _home(shard, cast(uint, hash))
+        while shard[0].slots[at].blob != NULL and shard[0].slots[at].hash != cast(uint, hash):
+            at = _next(shard, at)
+        return shard[0].slots[at].blob
 
     def find_timer(self, hash: ulonglong, timer: uint) -> Slot:
         """Return the slot that has a timer, which must exist."""

@@ -58,6 +58,7 @@ def test_any_bytes_give_the_same_result_however_they_are_split(pieces):
         (b'SET "a\r\n', ["unbalanced quotes in request"]),
         (b'SET "a"b\r\n', ["unbalanced quotes in request"]),
         (b"*1\r\n$0\r\n\r\n*1\r\n$4\r\nPI", [[b""]]),
+        (b"*1\r\n$1\r\na\r\nb\n*1\r\n$1\r\nc\r\n*x\r\n", [[b"a"], [b"b"], [b"c"], "invalid multibulk length"]),
         (b"*x\r\n", ["invalid multibulk length"]),
         (b"*01\r\n", ["invalid multibulk length"]),
         (b"*2147483648\r\n", ["invalid multibulk length"]),
@@ -78,6 +79,16 @@ def test_requests(data, expected):
 )
 def test_endless_lines_are_refused(start, error):
     assert parse(start + b"1" * 70_000) == [error]
+
+
+def test_requests_that_were_parsed_ahead_survive_more_input():
+    requests = [[b"GET", b"%d" % number] for number in range(100)]
+    data = b"".join(map(hiredis.pack_command, map(tuple, requests)))
+    parser, taken = Parser(), []
+    for at in range(0, len(data), 90):
+        parser.feed(data[at : at + 90])
+        taken.append(parser.next_request())
+    assert taken + list(iter(parser.next_request, None)) == requests
 
 
 def test_limits_are_low_before_authentication():
