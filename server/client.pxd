@@ -21,6 +21,7 @@ cdef class Transaction:
     cdef readonly bint writes
     cdef readonly bint grows
     cdef readonly bint doomed
+    cdef Py_ssize_t slot
 
 @cython.final
 cdef class Client:
@@ -37,6 +38,7 @@ cdef class Client:
     cdef readonly bint replaying
     cdef public bint closing, blocked
     cdef readonly dict channels
+    cdef public bint accepts_replica
 
     cdef readonly Parser parser
     cdef readonly Writer reply

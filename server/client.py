@@ -38,6 +38,7 @@ class Transaction:
         self.writes: bint = False
         self.grows: bint = False  # one of the requests may take more memory
         self.doomed: bint = False  # one of the requests was refused
+        self.slot: Py_ssize_t = -1  # in a cluster, the one that the requests' keys share; negative for none or several
 
 
 class Client:
@@ -55,6 +56,7 @@ class Client:
         self.closing: bint = False  # hang up once the replies have left
         self.blocked: bint = False  # a reply comes later, and the requests behind it must wait
         self.channels: dict[bytes, None] = {}  # in the order of subscription
+        self.accepts_replica: bint = False  # it has sent READONLY to a cluster's node
 
         self.parser = Parser()
         self.reply = Writer()

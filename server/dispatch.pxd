@@ -6,6 +6,7 @@ from protocol.types cimport Slice
 from server.client cimport Client, Transaction
 from server.clock cimport nanoseconds
 from server.lookahead cimport look_ahead
+from server.cluster.router cimport Router
 from server.command cimport Command
 
 @cython.final
@@ -13,6 +14,7 @@ cdef class Dispatcher:
     cdef readonly dict write_refusals
     cdef public long long slow_nanoseconds
     cdef public Py_ssize_t memory_limit
+    cdef public Router router
     cdef list _commands
     cdef long long _turn_ends
     cdef bint _turn_over, _executing

@@ -14,6 +14,7 @@ from protocol.parser import Parser
 from protocol.values import ReplyError
 from server import errors
 from server.client import Client, Transaction
+from server.cluster.router import Router, RoutingError
 from server.command import Command
 
 if not cython.compiled:
@@ -48,6 +49,7 @@ class Dispatcher:
         self._executing: bint = False
         self.slow_nanoseconds: longlong = 1 << 62  # a command that takes this long is shown to the slow log
         self.memory_limit: Py_ssize_t = 0
+        self.router: Router | None = None  # in a cluster
         command: Command
         for command in commands:
             at: Py_ssize_t = _place(Slice(cast(p_uchar, command.spelling), len(command.spelling)))
@@ -134,6 +136,8 @@ class Dispatcher:
             )
         if command.not_in_transactions and client.transaction is not None:
             raise ReplyError("ERR Command not allowed inside a transaction")
+        if self.router is not None and not (client.replaying or self._executing):
+            self.router.admit(client, command)
         if self.write_refusals and _writes(client, command) and not client.replaying:
             raise ReplyError(next(iter(self.write_refusals.values())))
         if self.memory_limit and memory.used() > self.memory_limit:
@@ -205,7 +209,8 @@ class Dispatcher:
             if client.command.name == "exec":
                 client.transaction = None
                 client.unwatch()
-                error = ReplyError(f"EXECABORT Transaction discarded because of: {str(error).removeprefix('ERR ')}")
+                if not isinstance(error, RoutingError):
+                    error = ReplyError(f"EXECABORT Transaction discarded because of: {str(error).removeprefix('ERR ')}")
         if client.transaction is not None:
             client.transaction.doomed = True
         self._fail(client, error)

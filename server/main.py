@@ -6,9 +6,11 @@ import logging
 import os
 import signal
 import sys
+from functools import partial
 
 import uvloop
 
+from server.cluster import admission
 from server.config import options
 from server.config.directives import ConfigError
 from server.config.settings import Settings
@@ -40,7 +42,7 @@ async def serve(settings: Settings, process: Process) -> Server:
     if settings.ignored:
         log.info("Ignoring directives that make no difference here: %s", ", ".join(settings.ignored))
     server = Server(settings)
-    server.storage.open()
+    server.storage.open(partial(admission.admit, server))
     loop = asyncio.get_running_loop()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(signal_number, server.shut_down)
@@ -60,6 +62,8 @@ async def serve(settings: Settings, process: Process) -> Server:
         asyncio.create_task(server.gauges.sample_forever()),
         asyncio.create_task(Patrol(server).walk_forever()),
     ]
+    if server.cluster and settings.cluster_sentinels:
+        chores.append(asyncio.create_task(server.cluster.learn_forever()))
     log.info("hll-server %s is ready to accept connections on %s", VERSION, ", ".join(listeners.places))
     process.ready()
 

@@ -8,6 +8,8 @@ from functools import partial
 
 from server.channels import Channels
 from server.clock import Clock
+from server.cluster import place
+from server.cluster.cluster import Cluster
 from server.commands import COMMANDS
 from server.config.settings import Settings
 from server.connection import Connection, Outbox
@@ -40,6 +42,7 @@ class Server:
         self.evictor = Evictor(self.keyspace, settings, self.journal, self.stats)
         self.channels = Channels(self.connections)
         self.replication = Replication(self)
+        self.cluster = Cluster(self, *settled) if (settled := place.settle(settings)) else None
         self.slowlog = SlowLog(self)
         self.gauges = Gauges(self)
         self.run_id = secrets.token_hex(20)

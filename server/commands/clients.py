@@ -107,7 +107,7 @@ def _describe(connection: Connection) -> str:
     queued = transaction.requests.size if transaction else 0
     unread, unsent = client.parser.unread(), connection.unsent()
     flags = ROLE_FLAGS[client.role] + "x" * bool(transaction) + "d" * client.watch_broken + "c" * client.closing
-    flags += "b" * client.blocked
+    flags += "b" * client.blocked + "r" * client.accepts_replica
     flags += "U" * isinstance(connection.transport.get_extra_info("sockname"), str)
     sock = connection.transport.get_extra_info("socket")  # None once it has closed
     fields = {

@@ -1,19 +1,181 @@
-"""What a server that is in no cluster tells the clients that ask. Some of them go on only after these very words."""
+"""What clients ask of a cluster's node. Some go on with a server that is in none only after these very words."""
 
-from protocol.values import ReplyError, Value
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from protocol.values import OK, ReplyError, Value, Verbatim, to_text
+from server import errors
 from server.client import Client
+from server.cluster.slots import SLOTS, find_keys, key_slot
+from server.commands.arguments import integer
 from server.commands.registry import command
+
+if TYPE_CHECKING:
+    from server.cluster.cluster import Cluster
+    from server.cluster.sentinels import Member, Shard
 
 DISABLED = "ERR This instance has cluster support disabled"
 
 
 @command("READONLY", "loading stale fast")
 def readonly(client: Client) -> Value:
-    """Allow reads from a cluster's replica. Outside a cluster this is an error."""
-    raise ReplyError(DISABLED)
+    """Let a shard's replica answer this connection's reads, though it may be behind."""
+    _cluster(client)
+    client.accepts_replica = True
+    return OK
 
 
 @command("READWRITE", "loading stale fast")
 def readwrite(client: Client) -> Value:
-    """Undo READONLY. Outside a cluster this is an error."""
-    raise ReplyError(DISABLED)
+    """Undo READONLY."""
+    _cluster(client)
+    client.accepts_replica = False
+    return OK
+
+
+@command("ASKING", "fast")
+def asking(client: Client) -> Value:
+    """Let the next command use a slot that is being moved here. The map is fixed, so there is never one."""
+    _cluster(client)
+    return OK
+
+
+@command("CLUSTER KEYSLOT name", "stale")
+def cluster_keyslot(client: Client, name: bytes) -> Value:
+    """Return the slot that a key of this name is in."""
+    _cluster(client)
+    return key_slot(name)
+
+
+@command("CLUSTER COUNTKEYSINSLOT slot", "stale")
+def cluster_countkeysinslot(client: Client, slot: bytes) -> Value:
+    """Return how many keys this node has in a slot. Like KEYS, it walks all keys while other clients wait."""
+    cluster = _cluster(client)
+    if not 0 <= (number := integer(slot)) < SLOTS:
+        raise ReplyError("ERR Invalid slot")
+    return len(_keys_in(client, cluster, number, len(client.database)))
+
+
+@command("CLUSTER GETKEYSINSLOT slot count", "stale")
+def cluster_getkeysinslot(client: Client, slot: bytes, count: bytes) -> Value:
+    """Return some of the keys that this node has in a slot. Like KEYS, it walks all keys while other clients wait."""
+    cluster, number, most = _cluster(client), integer(slot), integer(count)
+    if not 0 <= number < SLOTS or most < 0:
+        raise ReplyError("ERR Invalid slot or number of keys")
+    return _keys_in(client, cluster, number, most)
+
+
+@command("CLUSTER MYID", "stale")
+def cluster_myid(client: Client) -> Value:
+    """Return this node's id, which follows from its address."""
+    return _cluster(client).address.node_id
+
+
+@command("CLUSTER MYSHARDID", "stale")
+def cluster_myshardid(client: Client) -> Value:
+    """Return the id that this shard's nodes share, which follows from the map."""
+    return _cluster(client).place.shard_id
+
+
+@command("CLUSTER INFO", "stale")
+def cluster_info(client: Client) -> Value:
+    """Report on the cluster, as this node sees it."""
+    cluster = _cluster(client)
+    shards = _shards(cluster)
+    failed = sum(len(slots) for slots, shard in shards if not shard.primary.is_up)
+    fields = {
+        "state": "fail" if cluster.is_down else "ok",
+        "slots_assigned": SLOTS,
+        "slots_ok": SLOTS - failed,
+        "slots_pfail": 0,
+        "slots_fail": failed,
+        "known_nodes": sum(1 + len(shard.replicas) for _, shard in shards),
+        "size": len(shards),
+        "current_epoch": max(shard.epoch for _, shard in shards),
+        "my_epoch": shards[cluster.place.shard][1].epoch,
+        "stats_messages_sent": 0,  # there is no cluster bus
+        "stats_messages_received": 0,
+    }
+    return Verbatim("".join(f"cluster_{name}:{value}\r\n" for name, value in fields.items()))
+
+
+@command("CLUSTER SLOTS", "loading stale")
+def cluster_slots(client: Client) -> Value:
+    """Return each range of slots, with its primary and those of its replicas that are up."""
+
+    def describe(member: Member) -> Value:
+        return [*member.address, member.address.node_id, {}]
+
+    return [
+        [slots[0], slots[-1], describe(shard.primary), *(describe(each) for each in shard.replicas if each.is_up)]
+        for slots, shard in _shards(_cluster(client))
+    ]
+
+
+@command("CLUSTER SHARDS", "loading stale")
+def cluster_shards(client: Client) -> Value:
+    """Return each shard's slots and nodes."""
+
+    def describe(member: Member, role: str) -> Value:
+        return {
+            "id": member.address.node_id,
+            "port": member.address.port,
+            "ip": member.address.host,
+            "endpoint": member.address.host,
+            "role": role,
+            "replication-offset": member.offset,
+            "health": "online" if member.is_up else "fail",
+        }
+
+    return [
+        {
+            "slots": [slots[0], slots[-1]],
+            "nodes": [describe(shard.primary, "master"), *(describe(each, "replica") for each in shard.replicas)],
+        }
+        for slots, shard in _shards(_cluster(client))
+    ]
+
+
+@command("CLUSTER NODES", "stale")
+def cluster_nodes(client: Client) -> Value:
+    """Describe the nodes, one to a line."""
+    cluster, lines = _cluster(client), []
+    for slots, shard in _shards(cluster):
+        lines.append(f"{_line(cluster, shard, shard.primary)} {slots[0]}-{slots[-1]}\n")
+        lines += [f"{_line(cluster, shard, replica)}\n" for replica in shard.replicas]
+    return Verbatim("".join(lines))
+
+
+@command("CLUSTER REPLICAS node-id", "admin stale")
+def cluster_replicas(client: Client, node_id: bytes) -> Value:
+    """Describe a primary's replicas, as CLUSTER NODES does."""
+    cluster = _cluster(client)
+    for shard in cluster.shards():
+        if shard.primary.address.node_id == to_text(node_id):
+            return [_line(cluster, shard, replica) for replica in shard.replicas]
+        if any(replica.address.node_id == to_text(node_id) for replica in shard.replicas):
+            raise ReplyError("ERR The specified node is not a master")
+    raise ReplyError(f"ERR Unknown node {errors.quote(node_id)}")
+
+
+def _cluster(client: Client) -> Cluster:
+    if client.server.cluster is None:
+        raise ReplyError(DISABLED)
+    return client.server.cluster
+
+
+def _shards(cluster: Cluster) -> list[tuple[range, Shard]]:
+    return [(cluster.place.slots_of(number), shard) for number, shard in enumerate(cluster.shards())]
+
+
+def _keys_in(client: Client, cluster: Cluster, slot: int, most: int) -> list[bytes]:
+    return find_keys(client.database, range(slot, slot + 1), most) if slot in cluster.place.slots else []
+
+
+def _line(cluster: Cluster, shard: Shard, member: Member) -> str:
+    """The zeros stand for the port of a cluster bus, and the times of the last ping and pong on it."""
+    role, primary = ("master", "-") if member is shard.primary else ("slave", shard.primary.address.node_id)
+    flags = "myself," * (member.address == cluster.address) + role + ",fail" * (not member.is_up)
+    link = "connected" if member.is_up else "disconnected"
+    return f"{member.address.node_id} {member.address}@0 {flags} {primary} 0 0 {shard.epoch} {link}"

@@ -53,6 +53,7 @@ def reset(client: Client) -> Value:
     client.transaction, client.name, client.reply.protocol = None, b"", 2
     client.unwatch()
     client.server.channels.forget(client)
+    client.accepts_replica = False
     client.database = client.server.keyspace.databases[0]
     client.parser.trusted = not client.server.settings.requirepass
     return Status("RESET")
@@ -91,7 +92,7 @@ def hello(client: Client, *arguments: bytes) -> Value:
         "version": REDIS_VERSION,
         "proto": protocol,
         "id": client.id,
-        "mode": "standalone",
+        "mode": "cluster" if client.server.cluster else "standalone",
         "role": "replica" if client.server.replication.link else "master",
         "modules": [],
     }

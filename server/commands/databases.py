@@ -13,13 +13,16 @@ from server.keyspace.database import Database
 @command("SELECT index", "loading stale fast")
 def select(client: Client, index: bytes) -> Value:
     """Switch this connection to another database."""
-    client.database = numbered(client, small_integer(index))
+    if number := small_integer(index):
+        refuse_in_cluster(client, "SELECT")
+    client.database = numbered(client, number)
     return OK
 
 
 @command("SWAPDB index1 index2", "write fast")
 def swapdb(client: Client, first: bytes, second: bytes) -> Value:
     """Exchange the keys of two databases."""
+    refuse_in_cluster(client, "SWAPDB")
     numbers = small_integer(first, "ERR invalid first DB index"), small_integer(second, "ERR invalid second DB index")
     one, other = (numbered(client, number) for number in numbers)
     if one is not other:
@@ -48,9 +51,19 @@ def flushall(client: Client, *mode: bytes) -> Value:
 
 def numbered(client: Client, number: int) -> Database:
     databases = client.server.keyspace.databases
-    if not 0 <= number < len(databases):
+    if not 0 <= number < (1 if _has_one_database(client) else len(databases)):
         raise ReplyError(errors.NO_SUCH_DATABASE)
     return databases[number]
+
+
+def refuse_in_cluster(client: Client, name: str) -> None:
+    if _has_one_database(client):
+        raise ReplyError(f"ERR {name} is not allowed in cluster mode")
+
+
+def _has_one_database(client: Client) -> bool:
+    """A log may date from before the server joined a cluster."""
+    return client.server.cluster is not None and not client.replaying
 
 
 def _flush(client: Client, databases: Iterable[Database], mode: tuple[bytes, ...]) -> Value:

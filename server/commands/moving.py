@@ -4,7 +4,7 @@ from protocol.values import OK, ReplyError, Value
 from server import errors
 from server.client import Client
 from server.commands.arguments import Options, small_integer
-from server.commands.databases import numbered
+from server.commands.databases import numbered, refuse_in_cluster
 from server.commands.registry import command
 from server.keyspace.database import Database
 
@@ -30,6 +30,7 @@ def renamenx(client: Client, key: bytes, new_key: bytes) -> Value:
 @command("MOVE key db", "write fast")
 def move(client: Client, key: bytes, number: bytes) -> Value:
     """Move a key to another database, unless its name is taken there."""
+    refuse_in_cluster(client, "MOVE")
     target = numbered(client, small_integer(number))
     if target is client.database:
         raise ReplyError(errors.SAME_OBJECT)

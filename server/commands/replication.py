@@ -114,6 +114,12 @@ def replconf(client: Client, *arguments: bytes) -> Value:
                 replica.host = _host(value)
             case b"CAPA":
                 replica.capabilities |= {value.lower()} & {b"psync2", OUR_CAPABILITY}
+            case b"SHARD":
+                cluster = client.server.cluster
+                if not cluster or cluster.place.shard_id != to_text(value):
+                    place = cluster.place if cluster else "no cluster"
+                    raise ReplyError(f"ERR this primary is not in the replica's shard, but in {place}")
+                replica.is_in_shard = True
             case b"RDB-ONLY":
                 replica.snapshot_only = bool(integer(value))
             case _:

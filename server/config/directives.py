@@ -18,7 +18,6 @@ REFUSED: dict[str, tuple[str, ...]] = {
     "loadmodule": (),
     "replica-read-only": ("yes",),
     "replica-serve-stale-data": ("yes",),
-    "cluster-enabled": ("no",),
     "min-replicas-to-write": ("0",),
     "maxmemory-clients": ("0",),
     "proto-max-bulk-len": ("512mb", "536870912"),

@@ -81,6 +81,14 @@ def choice(*choices: str) -> Kind[str]:
     return Kind("|".join(choices), parse)
 
 
+def optional(kind: Kind[T]) -> Kind[T | None]:
+    return Kind(
+        kind.metavar,
+        lambda text: kind.parse(text) if text else None,
+        lambda value: "" if value is None else kind.show(value),
+    )
+
+
 def _switch(text: str) -> bool:
     if text.lower() not in ("yes", "no"):
         raise ValueError("argument must be 'yes' or 'no'")

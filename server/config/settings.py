@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from server.cluster.addresses import ADDRESSES
 from server.config.kinds import (
     FILE,
     FILE_NAME,
@@ -20,6 +21,7 @@ from server.config.kinds import (
     Kind,
     choice,
     integer,
+    optional,
     size,
 )
 from server.key_rules import KEY_RULES
@@ -165,13 +167,35 @@ class Settings:
     replicaof = Setting(PRIMARY, "", "The primary to follow. The REPLICAOF command changes it.", mutable=False)
     masterauth = Setting(TEXT, "", "The primary's password.", secret=True)
     masteruser = Setting(TEXT, "", "The user that the password is for, on a Redis that has several.")
-    tls_replication = Setting(SWITCH, "no", "Whether to connect to the primary with TLS.")
+    tls_replication = Setting(SWITCH, "no", "Whether to connect to the primary, and to Sentinels, with TLS.")
     repl_backlog_size = Setting(size(1), "16mb", "How much of the stream is kept for replicas that reconnect.")
     repl_timeout = Setting(integer(1), "60", "The seconds of silence after which either side gives up a link.")
     repl_ping_replica_period = Setting(integer(1), "10", "The seconds between a primary's signs of life.")
     replica_priority = Setting(integer(), "100", "Sentinel promotes the replica with the lowest, and never one with 0.")
     replica_announce_ip = Setting(TEXT, "", "The address at which others reach this replica, if it is behind NAT.")
     replica_announce_port = Setting(PORT, "0", "The port at which others reach this replica, if it is behind NAT.")
+
+    # Shards
+    cluster_enabled = Setting(SWITCH, "no", "Whether this server is a node of a cluster.", mutable=False)
+    cluster_nodes = Setting(
+        ADDRESSES,
+        "",
+        "Each shard's first primary, in the same order on every node. The first start keeps the list on disk.",
+        mutable=False,
+    )
+    cluster_shard = Setting(
+        optional(integer()),
+        "",
+        "This node's shard, counted from 0. It is needed only if neither the node nor its `replicaof` is listed.",
+        mutable=False,
+    )
+    cluster_announce_ip = Setting(TEXT, "", "The host by which this node is listed, behind NAT.", mutable=False)
+    cluster_announce_port = Setting(PORT, "0", "The port by which this node is listed, behind NAT.", mutable=False)
+    cluster_sentinels = Setting(ADDRESSES, "", "The Sentinels that know each shard's primary.", mutable=False)
+    cluster_sentinel_prefix = Setting(
+        TEXT, "shard-", "Followed by a shard's number, the name by which the Sentinels monitor it.", mutable=False
+    )
+    cluster_sentinel_pass = Setting(TEXT, "", "The Sentinels' password.", secret=True)
 
     def __init__(self, given: dict[str, Any] | None = None) -> None:
         self.values = {name: setting.kind.parse(setting.default) for name, setting in TABLE.items()} | (given or {})

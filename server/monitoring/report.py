@@ -64,7 +64,7 @@ def _server(server: Server) -> Fields:
     return {
         "redis_version": REDIS_VERSION,
         "hll_server_version": VERSION,
-        "redis_mode": "standalone",
+        "redis_mode": "cluster" if server.cluster else "standalone",
         "os": f"{platform.system()} {platform.release()} {platform.machine()}",
         "arch_bits": 64,
         "multiplexing_api": "libuv",
@@ -179,7 +179,7 @@ def _errorstats(server: Server) -> Fields:
 
 
 def _cluster(server: Server) -> Fields:
-    return {"cluster_enabled": 0}
+    return {"cluster_enabled": int(server.cluster is not None)}
 
 
 def _keyspace(server: Server) -> Fields:

@@ -112,6 +112,8 @@ class Link:
         if settings.masterauth:
             user = (to_bytes(settings.masteruser),) if settings.masteruser else ()
             await self._ask(b"AUTH", *user, to_bytes(settings.masterauth))
+        if cluster := self._server.cluster:  # any other primary refuses this, before its data can replace ours
+            await self._ask(b"REPLCONF", b"shard", cluster.place.shard_id.encode())
         port = settings.replica_announce_port or (settings.tls_replication and settings.tls_port) or settings.port
         await self._ask(b"REPLCONF", b"listening-port", b"%d" % port)
         if settings.replica_announce_ip:

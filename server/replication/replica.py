@@ -22,6 +22,7 @@ class Replica:
         self.connection = connection
         self.host, self.port = address(connection).rpartition(":")[0].strip("[]"), 0
         self.capabilities: set[bytes] = set()
+        self.is_in_shard = False  # it has shown that it is a node of this server's shard
         self.snapshot_only = False  # redis-cli --rdb
         self.acknowledges = True  # false for one that came with the older SYNC
         self.state = "handshake"  # then wait_bgsave, send_bulk and online, as INFO names them

@@ -52,6 +52,8 @@ class Replicas:
         if replica.would_drift():
             log.warning("Refusing the replica %s: %s", replica, UNREADABLE)
             raise ReplyError(f"NOMASTERLINK {UNREADABLE}")
+        if self._server.cluster and not (replica.is_in_shard or replica.snapshot_only):
+            raise ReplyError("NOMASTERLINK this primary holds only one shard, so its replicas must be in its cluster")
         history = replication.start_history()
         replica.connection.set_role("replica")
         replica.acknowledges = position is not None

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from server.keyspace.database import Database
@@ -49,6 +50,7 @@ class Storage:
     def __init__(self, server: Server) -> None:
         self._server, self._settings, self._journal = server, server.settings, server.journal
         self.snapshot_path = self._settings.dir / self._settings.dbfilename
+        self.notes: rdb.Notes = {}  # for every snapshot
         self.log: Log | None = None
         self.appender: Appender | None = None
         self.background = Background()
@@ -60,15 +62,21 @@ class Storage:
         self._task: asyncio.Task[None] | None = None
         self._lock: int | None = None
 
-    def open(self) -> None:
-        """Load the data, and start to log if asked to. A StorageError means that the server must not start."""
+    def open(self, admit: Callable[[Path, rdb.Notes], None]) -> None:
+        """Load the data, and start to log if asked to. A StorageError means that the server must not start.
+
+        `admit` gets the data's source and that snapshot's notes before any file changes, and may raise.
+        """
         settings = self._settings
         self._default_schedule()
         try:
             if settings.appendonly or settings.save or (settings.dir / settings.appenddirname).exists():
                 self._claim_folder()
             found = Log.find(settings)
-            if recover(self._server, self.snapshot_path, found) and found:
+            from_log = recover(self._server, self.snapshot_path, found)
+            source = found.paths[0] if from_log and found else self.snapshot_path
+            admit(source.parent if from_log else source, _notes_of(source))
+            if from_log and found:
                 self.log = found
                 found.repair()
                 self._start_appending(found)
@@ -107,7 +115,7 @@ class Storage:
         return self._task is not None
 
     def snapshot(self, notes: rdb.Notes | None = None) -> Iterator[bytes]:
-        return rdb.save(self._server.keyspace.databases, notes or {})
+        return rdb.save(self._server.keyspace.databases, self.notes | (notes or {}))
 
     def save(self) -> None:
         """Write the snapshot now, while every client waits."""
@@ -274,3 +282,10 @@ class Storage:
                 "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. "
                 "Writes are refused until a save succeeds (stop-writes-on-bgsave-error); see the server's log."
             )
+
+
+def _notes_of(path: Path) -> rdb.Notes:
+    if not path.exists():
+        return {}
+    with files.read(path) as contents:
+        return rdb.read_notes(contents) if rdb.is_snapshot(contents) else {}

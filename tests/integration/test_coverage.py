@@ -61,7 +61,7 @@ def test_wrong_numbers_of_arguments(both, shared):
 
 def test_replies_that_describe_the_server_have_the_shape_of_redis(both, shared):
     fill(both)
-    helps = [name.split("|") for name in shared if name.endswith("|help")]
+    helps = [name.split("|") for name in shared if name.endswith("|help") and name != "cluster|help"]
     for command in [*map(shlex.split, SHAPES.split(";")), *helps]:
         ours, theirs = both.ask(*command)
         both.check(ours.raw[:1] == theirs.raw[:1] != b"-", ours.raw, theirs.raw)

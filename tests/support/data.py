@@ -36,6 +36,8 @@ def populate(client, tag="a"):
 def state(server):
     """Each key's deadline and value. A Redis sketch stands for its registers, whatever their encoding."""
     client, found = server.connect(), {}
+    if client.info("cluster")["cluster_enabled"] == "1":
+        client("READONLY")  # or else a shard's replica would redirect
     for database in client.info("keyspace"):
         client("SELECT", database.removeprefix("db"))
         for key in client("KEYS", "*"):

@@ -115,6 +115,10 @@ SHAPES = """
 
 # These need more than a script, and have tests of their own.
 ELSEWHERE = {
+    "tests/cluster/test_like_redis.py": (
+        "ASKING, CLUSTER KEYSLOT, CLUSTER COUNTKEYSINSLOT, CLUSTER GETKEYSINSLOT, CLUSTER MYID, CLUSTER MYSHARDID, "
+        "CLUSTER INFO, CLUSTER SLOTS, CLUSTER SHARDS, CLUSTER NODES, CLUSTER REPLICAS"
+    ),
     "tests/operations/test_access.py": "AUTH, RESET",
     "tests/operations/test_configuration.py": "CONFIG REWRITE",
     "tests/operations/test_monitoring.py": "DEBUG",

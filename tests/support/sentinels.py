@@ -3,7 +3,7 @@
 from tests.support.servers import tool, wait_until
 
 
-def start_sentinels(start, folder, primaries, replicas_each, count=3):
+def start_sentinels(start, folder, primaries, replicas_each, count=3, ports=None):
     """Watch primaries, given by name, and return once each Sentinel knows the others and the replicas."""
     sentinels = []
     for number in range(count):
@@ -16,7 +16,7 @@ def start_sentinels(start, folder, primaries, replicas_each, count=3):
                 for name, primary in primaries.items()
             )
         )
-        sentinels.append(start(command=[tool("redis-8", "sentinel"), str(configuration)]))
+        sentinels.append(start(command=[tool("redis-8", "sentinel"), str(configuration)], port=ports and ports[number]))
 
     def is_informed(client, name):
         replicas = client("SENTINEL", "REPLICAS", name)

@@ -1,0 +1,58 @@
+"""Which of the 16,384 slots a key is in: Redis Cluster's CRC-16 of its name, or of the name's {hash tag}."""
+
+from __future__ import annotations
+
+import binascii
+from typing import TYPE_CHECKING
+
+import cython
+from cython import NULL, Py_ssize_t, bint, cast, declare, p_uchar, uint
+from cython.cimports.libc.string import memchr
+
+if TYPE_CHECKING:
+    from server.keyspace.database import Database
+if not cython.compiled:
+    from protocol.types import Slice
+
+SLOTS = 16384
+SLOT_MASK = declare(cython.const[uint], 16383)
+KEYS_PER_SCAN = 1000
+
+_CRC_OF_BYTE = [binascii.crc_hqx(bytes([byte]), 0) for byte in range(256)]
+
+
+def slot_of(key: Slice) -> Py_ssize_t:
+    hashed: Slice = _hashed_part(key)
+    crc: uint = 0
+    at: Py_ssize_t
+    for at in range(hashed.size):
+        crc = crc << 8 ^ _CRC_OF_BYTE[(crc >> 8 ^ hashed.data[at]) & 255]
+    return crc & SLOT_MASK
+
+
+def key_slot(name: bytes) -> Py_ssize_t:
+    return slot_of(Slice(cast(p_uchar, name), len(name)))
+
+
+def find_keys(database: Database, slots: range, most: Py_ssize_t, *, inside: bint = True) -> list[bytes]:
+    """Return keys that are inside these slots, or outside them. No index is kept, so this walks the database."""
+    first: Py_ssize_t = slots.start
+    stop: Py_ssize_t = slots.stop
+    found: list[bytes] = []
+    cursor = 0
+    while True:
+        cursor, names = database.table.scan(cursor, KEYS_PER_SCAN)
+        found += [name for name in names if (first <= key_slot(name) < stop) == inside and name in database]
+        if not cursor or len(found) >= most:
+            return found[:most]
+
+
+def _hashed_part(key: Slice) -> Slice:
+    """Return what lies between the first { and the next }, if anything does, or else the whole name."""
+    opening: p_uchar = cast(p_uchar, memchr(key.data, ord("{"), key.size))
+    if opening == NULL:
+        return key
+    closing: p_uchar = cast(p_uchar, memchr(opening, ord("}"), key.size - (opening - key.data)))
+    if closing == NULL or closing - opening == 1:
+        return key
+    return Slice(opening + 1, closing - opening - 1)
