@@ -122,13 +122,13 @@ def _arrow(column: Any, hash: str) -> Iterator[bytearray]:
                 yield from _list(batch.to_pylist(), hash)
             elif types.is_integer(wanted):
                 signed = types.is_signed_integer(wanted)
-                yield hashing.hash_integers(_words(batch.cast("int64" if signed else "uint64"), "Q", 0), signed)
+                yield hashing.hash_integers(arrow_words(batch.cast("int64" if signed else "uint64"), "Q", 0), signed)
             else:
-                offsets, data = _words(batch, "q", 1), memoryview(batch.buffers()[2] or b"").cast("B")
+                offsets, data = arrow_words(batch, "q", 1), memoryview(batch.buffers()[2] or b"").cast("B")
                 yield hashing.hash_strings(offsets[:-1], offsets[1:], data)
 
 
-def _words(batch: Any, code: Any, extra: int) -> Any:
+def arrow_words(batch: Any, code: Any, extra: int) -> Any:
     """Return an Arrow array's own stretch of its 64-bit values or offsets."""
     return memoryview(batch.buffers()[1])[8 * batch.offset : 8 * (batch.offset + len(batch) + extra)].cast(code)
 

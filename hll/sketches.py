@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, Self
 
 from hll import forms, theory
-from hll.columns import given_hashes, hash_batches
+from hll.columns import arrow_words, given_hashes, hash_batches
 from hll.forms import Form
 from hll.kernel.handle import Handle, add_by_group
 
@@ -178,10 +178,9 @@ def update_groups(sketches: Sequence[Sketch], groups: Any, elements: Any) -> Non
     work = []
     for hash in (distinct := set(hashes)):
         part = rows if len(distinct) == 1 else rows.filter(compute.equal(hashes, hash).take(rows["group"]))
-        work.append((part["group"].cast("int64").to_numpy(), list(hash_batches(part["element"], hash))))
+        work.append((part["group"].cast("int64").combine_chunks(), list(hash_batches(part["element"], hash))))
     for numbers, batches in work:
         start, handles = 0, list[Handle](sketches)
         for batch in batches:
-            end = start + len(batch) // 8
-            add_by_group(handles, numbers[start:end].tobytes(), batch)
-            start = end
+            add_by_group(handles, bytes(arrow_words(numbers.slice(start, len(batch) // 8), "q", 0)), batch)
+            start += len(batch) // 8

@@ -36,8 +36,9 @@ def standard_error(form: Form, count: float, *, in_tokens: bool = False) -> floa
 
 def interval(form: Form, count: int, *, in_tokens: bool = False) -> tuple[int, int]:
     """Return the 95% interval around a count. Errors are relative, so it reaches further up than down."""
-    spread = Z_95 * standard_error(form, count, in_tokens=in_tokens)
-    return whole(count * math.exp(-spread)), whole(count * math.exp(spread))
+    error = standard_error(form, count, in_tokens=in_tokens)
+    rounded_away = min(count * error, 0.25)  # in a small count, the elements that hide behind others are a fraction
+    return whole(count * math.exp(-Z_95 * error)), whole(count * math.exp(Z_95 * error) + rounded_away)
 
 
 def linear(histogram: Sequence[int]) -> float:
@@ -56,7 +57,10 @@ def loglog(histogram: Sequence[int]) -> float:
 
 
 def superloglog(histogram: Sequence[int]) -> float:
-    """SuperLogLog, from the same paper, leaves out the highest 30% of the registers."""
+    """SuperLogLog, from the same paper, leaves out the highest 30% of the registers.
+
+    Ranks are whole numbers, so its bias swings by about 0.9% either way with each doubling of the count.
+    """
     registers = sum(histogram)
     # The lowest 70% average log2(count / registers) + 0.3778. The bias of few registers was found by simulation.
     return float(registers * 2 ** (_mean_rank(histogram, 0.7 * registers) - 0.3778) / (1 + 1.0 / registers))

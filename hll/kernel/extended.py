@@ -168,7 +168,9 @@ def assign(owner: pointer[Blob], values: p_uchar) -> None:
 
 def unite(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> p_uchar:
     """Return the registers of a union of any sketches, in a shape that none is below. They last until the next call."""
-    if shape.ultra:
+    if shape.ultra and count == 1 and _is_ultra_at(inputs[0], shape.precision):
+        memcpy(_registers, blobs.value(inputs[0]) + HEADER_BYTES, 1 << shape.precision)
+    elif shape.ultra:
         _unite_ultras(inputs, count, shape.precision)
     else:
         memset(_registers, 0, 1 << shape.precision)

@@ -5,6 +5,7 @@ import pytest
 from hll import Form, Sketch, compare, hash_of, hashes_of
 from tests.support.client import Error
 from tests.support.forms import FORMS, build, name, options
+from tests.support.servers import wait_until
 
 ULTRA = Form("ultra")
 
@@ -64,6 +65,31 @@ def test_a_union_of_any_number_of_ultra_keys(client, size):
         fill(client, number, ULTRA, range(number * size // 2, number * size // 2 + size))
         assert client("PFMERGE", f"first-{number}", *range(number + 1)) == "OK"
         assert stored(client, f"first-{number}") == build(ULTRA, range(number * size // 2 + size))
+
+
+@pytest.mark.parametrize("through", ["log", "rewritten log", "snapshot", "dump"])
+def test_every_form_is_kept(start, through):
+    server = start("--hll-key-rule", "ruled", "KIND", "ultra", "--appendonly", "no" if through == "snapshot" else "yes")
+    client = server.connect()
+    client("PFADD", "ruled", *range(5000))
+    for form in FORMS:
+        fill(client, f"few:{name(form)}", form, range(3))
+        fill(client, f"many:{name(form)}", form, range(2**form.precision // 4 + 2000))
+    before = {key: stored(client, key) for key in client("KEYS", "*")}
+    if through == "dump":
+        payloads = {key: client("DUMP", key) for key in before}
+        client = start().connect()
+        assert {client("RESTORE", key, 0, payload) for key, payload in payloads.items()} == {"OK"}
+    else:
+        if through == "snapshot":
+            assert client("SAVE") == "OK"
+        if through == "rewritten log":
+            assert not isinstance(client("BGREWRITEAOF"), Error)
+            wait_until(lambda: client.info("persistence")["aof_rewrite_in_progress"] == "0")
+        server.kill()
+        client = server.restart("--hll-key-rule", "*", "PRECISION", 5, *server.options[-2:]).connect()
+    assert {key: stored(client, key) for key in client("KEYS", "*")} == before
+    assert [client("PFCOUNT", key) for key in before] == [sketch.count() for sketch in before.values()]
 
 
 def test_reserve(client):
