@@ -27,3 +27,16 @@ def test_a_pattern_that_would_make_backtracking_explode_finishes():
 def test_a_huge_pattern_is_refused():
     with pytest.raises(ReplyError, match="pattern is longer"):
         matcher(b"?" * 5000)
+
+
+@pytest.mark.parametrize("pattern", [b"*%sb*" % (b"a" * 4000), b"*%sb" % (b"?" * 4000)], ids=["middle", "end"])
+def test_a_long_pattern_on_a_huge_name_finishes(pattern):
+    name = b"a" * 20_000_000  # trying the pattern at each offset would take minutes
+    assert not matcher(pattern)(name)
+    assert matcher(pattern)(name + b"b")
+
+
+def test_a_long_part_that_must_be_tried_at_each_offset_is_refused():
+    assert matcher(b"*%s*" % (b"a?" * 32))(b"a" * 64)
+    with pytest.raises(ReplyError, match="may span 64 bytes"):
+        matcher(b"*%sb*" % (b"a?" * 32))
