@@ -75,6 +75,8 @@ class SlowLog:
 
 def _abridge(client: Client) -> list[bytes]:
     shown = client.argc if client.argc <= MOST_ARGUMENTS else MOST_ARGUMENTS - 1
+    if client.command and client.command.name in ("pfadd", "hll.addhash"):
+        shown = 2  # the elements identify users, and are kept nowhere
     excerpts = (client.excerpt(position, LONGEST_ARGUMENT) for position in range(shown))
     arguments = [b"%s... (%d more bytes)" % (start, rest) if rest else start for start, rest in excerpts]
     return arguments if shown == client.argc else [*arguments, b"... (%d more arguments)" % (client.argc - shown)]

@@ -120,7 +120,7 @@ def test_the_slow_log_holds_what_redis_holds(both):
     both("CLIENT", "SETNAME", "me")
     both("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 9)
     both("SLOWLOG", "RESET")
-    for command in [("ECHO", "x" * 130), ("PFADD", *range(31)), ("PFADD", *range(40)), ("AUTH", "user", "secret")]:
+    for command in [("ECHO", "x" * 130), ("TOUCH", *range(31)), ("TOUCH", *range(40)), ("AUTH", "user", "secret")]:
         both(*command)
     for command in ["MULTI", "GET a", "EXEC", "GET", "PFCOUNT 0", "CONFIG SET requirepass  timeout 0"]:
         both(*command.split(" "))
@@ -133,6 +133,13 @@ def test_the_slow_log_holds_what_redis_holds(both):
     both("CONFIG", "SET", "slowlog-log-slower-than", -1)
     both("SLOWLOG", "RESET")
     assert both("SLOWLOG", "LEN") == 0
+
+
+@pytest.mark.parametrize("command", [b"PFADD", b"HLL.ADDHASH"])
+def test_the_slow_log_holds_no_elements(client, command):
+    client("CONFIG", "SET", "slowlog-log-slower-than", 0)
+    client(command, "visitors", 1234, 5678)
+    assert client("SLOWLOG", "GET", 1)[0][3] == [command, b"visitors", b"... (2 more arguments)"]
 
 
 def test_a_slow_command_is_noticed(client):
