@@ -6,7 +6,10 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
+from typing import NoReturn
 
 import uvloop
 
@@ -23,6 +26,8 @@ from server.storage.errors import StorageError
 from server.version import VERSION
 
 log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1.0
 
 
 def main() -> None:
@@ -55,15 +60,18 @@ async def serve(settings: Settings, process: Process) -> Server:
     server.replication.start()
     gc.freeze()  # what start-up made is here to stay, and need not be walked again
     chores = [
-        asyncio.create_task(server.keyspace.tidy_forever()),
-        asyncio.create_task(server.storage.maintain_forever()),
-        asyncio.create_task(server.replication.beat_forever()),
-        asyncio.create_task(server.evictor.evict_forever()),
-        asyncio.create_task(server.gauges.sample_forever()),
-        asyncio.create_task(Patrol(server).walk_forever()),
+        asyncio.create_task(keep_doing(chore))
+        for chore in (
+            server.keyspace.tidy_forever,
+            server.storage.maintain_forever,
+            server.replication.beat_forever,
+            server.evictor.evict_forever,
+            server.gauges.sample_forever,
+            Patrol(server).walk_forever,
+        )
     ]
     if server.cluster and settings.cluster_sentinels:
-        chores.append(asyncio.create_task(server.cluster.learn_forever()))
+        chores.append(asyncio.create_task(keep_doing(server.cluster.learn_forever)))
     log.info("hll-server %s is ready to accept connections on %s", VERSION, ", ".join(listeners.places))
     process.ready()
 
@@ -75,3 +83,14 @@ async def serve(settings: Settings, process: Process) -> Server:
     process.stopped()
     log.info("Stopped")
     return server
+
+
+async def keep_doing(chore: Callable[[], Awaitable[NoReturn]]) -> NoReturn:
+    """Start a chore again whenever it fails, so that a moment without memory does not end expiry or rewrites."""
+    while True:
+        try:
+            await chore()
+        except Exception:
+            with suppress(MemoryError):
+                log.exception("%s failed, and will start again", chore.__qualname__)
+        await asyncio.sleep(RETRY_SECONDS)

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 CHUNK_BYTES = 256 << 10
 RETRY_SECONDS = 0.5
 MARKER_BYTES = 40
+LINK_FAILURES = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 
 class DriftError(Exception):
@@ -80,7 +81,10 @@ class Link:
                 self.state, self.error = "stopped", str(reason)
                 self._server.replication.set_history(None)
                 return
-            except (OSError, EOFError, ValueError, MemoryError) as failure:
+            except Exception as failure:
+                if not isinstance(failure, LINK_FAILURES):
+                    # Commands may have been applied and not counted, and going on from there would apply them twice.
+                    self._server.replication.set_history(None)
                 error = getattr(failure, "strerror", None) or str(failure) or type(failure).__name__
                 if error != self.error:
                     log.warning("The link to the primary %s is down: %s", self, error)

@@ -225,8 +225,8 @@ class Storage:
     async def _run(self, job: Job) -> None:
         try:
             await job.work()
-        except OSError as error:
-            log.error("The background %s failed: %s", job.name, error.strerror)
+        except Exception as error:  # without memory, even starting a thread fails
+            log.error("The background %s failed: %s", job.name, getattr(error, "strerror", repr(error)))
             job.failed_at = time.monotonic()
         else:
             log.info("The background %s is done", job.name)

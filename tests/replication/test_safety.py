@@ -1,10 +1,12 @@
 """No replica drifts silently, WAIT means what it says, and a slow replica costs bounded memory."""
 
 import signal
+import socket
+from contextlib import suppress
 
 import pytest
 
-from tests.support.client import encode
+from tests.support.client import PATIENCE, encode
 from tests.support.data import populate, state
 from tests.support.replication import EAGER, Relay, catch_up, follow, link_of, wait_for_link
 from tests.support.servers import REDIS, wait_until
@@ -95,3 +97,13 @@ def test_a_replica_that_does_not_read_its_snapshot_is_dropped(server, client):
     wait_until(lambda: "send_bulk" in client.info("replication").get("slave0", ""))
     client("SET", "more", "x" * 2_000_000)
     assert client.info("replication")["connected_slaves"] == "0"
+
+
+def test_an_endless_line_from_the_primary_does_not_end_the_attempts(client):
+    with socket.create_server(("127.0.0.1", 0)) as primary:
+        primary.settimeout(PATIENCE)
+        client("REPLICAOF", *primary.getsockname())
+        with primary.accept()[0] as first:
+            with suppress(ConnectionError):
+                first.sendall(b"x" * 300_000)
+            primary.accept()[0].close()
