@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-interop lint bench docs build clean
+.PHONY: run test test-sanitized test-interop fuzz soak lint bench docs build clean
 
 run: build
 	@mkdir -p data
@@ -12,8 +12,18 @@ run: build
 test: build
 	$(BIN)/pytest --ignore tests/interop $(ARGS)
 
+SANITIZED_TESTS = tests/hll tests/protocol tests/server tests/fuzz
+test-sanitized: .venv/installed
+	scripts/sanitized gcc -m pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
+
 test-interop: build
 	$(BIN)/pytest tests/interop $(ARGS)
+
+fuzz: .venv/installed
+	scripts/sanitized clang -m tests.fuzz $(ARGS)
+
+soak: build
+	$(BIN)/python -m tests.soak $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

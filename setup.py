@@ -26,12 +26,15 @@ DIRECTIVES = {
 CAN_CLONE = platform.machine() == "x86_64" and platform.libc_ver()[0] == "glibc"
 VECTORISED = '__attribute__((target_clones("avx2","default"))) int' if CAN_CLONE else "int"
 
+# For scripts/sanitized. In such a build nothing has spare room, in which an overrun could hide.
+SANITIZER_FLAGS = os.environ.get("HLL_SANITIZER_FLAGS", "").split()
+
 declarations = [path for package in ("hll", "protocol", "server") for path in sorted(Path(package).rglob("*.pxd"))]
 kernel = [
     Extension(
         ".".join(path.with_suffix("").parts),
         [str(path.with_suffix(".py"))],
-        define_macros=[("VECTORISED", VECTORISED)],
+        define_macros=[("VECTORISED", VECTORISED), ("SANITIZED", "1" if SANITIZER_FLAGS else "0")],
         extra_compile_args=[
             "-O3",
             "-g0",
@@ -39,7 +42,9 @@ kernel = [
             "-finline-limit=400",
             "-Wno-array-bounds",
             "-Wno-maybe-uninitialized",
+            *SANITIZER_FLAGS,
         ],
+        extra_link_args=SANITIZER_FLAGS,
     )
     for path in declarations
     if path.with_suffix(".py").exists()

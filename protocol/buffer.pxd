@@ -1,3 +1,5 @@
+from protocol.types cimport SANITIZED
+
 cdef class Buffer:
     cdef unsigned char* data
     cdef readonly Py_ssize_t size
@@ -7,6 +9,7 @@ cdef class Buffer:
     cdef Py_ssize_t _retained
 
     cdef unsigned char* reserve(self, Py_ssize_t size) noexcept
+    cdef int make_room(self, Py_ssize_t size) except -1
     cdef void append(self, unsigned char* data, Py_ssize_t size) noexcept
     cpdef bytes take(self)
     cpdef void clear(self) noexcept

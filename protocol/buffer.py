@@ -5,6 +5,9 @@ from cython import NULL, Py_ssize_t, bint, cast, declare, p_uchar
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.libc.string import memcpy
 
+if not cython.compiled:
+    from protocol.types import SANITIZED
+
 SMALLEST_CAPACITY = declare(cython.const[Py_ssize_t], 128)
 
 _used = declare(Py_ssize_t, 0)
@@ -35,11 +38,19 @@ class Buffer:
         needed: Py_ssize_t = self.size + size
         if needed > self.capacity:
             if needed <= self.limit and not self.overflowed:
-                self._reallocate(min(max(needed + needed // 2, SMALLEST_CAPACITY), self.limit))
+                roomy: Py_ssize_t = min(max(needed + needed // 2, SMALLEST_CAPACITY), self.limit)
+                self._reallocate(needed if SANITIZED and needed < 4096 else roomy)
             if needed > self.capacity:
                 self.overflowed = True
                 return cast(p_uchar, NULL)
         return self.data + self.size
+
+    def make_room(self, size: Py_ssize_t) -> None:
+        """See that so many more bytes will fit, or raise MemoryError and stay as it was."""
+        overflowed: bint = self.overflowed
+        if self.reserve(size) == NULL:
+            self.overflowed = overflowed
+            raise MemoryError
 
     def append(self, data: p_uchar, size: Py_ssize_t) -> None:
         room: p_uchar = self.reserve(size)

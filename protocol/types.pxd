@@ -14,3 +14,6 @@ cdef struct Request:
     Py_ssize_t first_arg
     Py_ssize_t argc
     unsigned long long note  # the caller's to use; 0 at first
+
+cdef extern from *:
+    const bint SANITIZED  # see setup.py

@@ -15,3 +15,5 @@ class Request:
     argc: int
     note: int
     def __init__(self, size: int, first_arg: int, argc: int, note: int) -> None: ...
+
+SANITIZED: bool

@@ -1,5 +1,5 @@
 cimport hll.kernel.memory as memory
-from hll.kernel.types cimport FORMS, PLAIN, UNCHECKED, Blob, leading_zeros
+from hll.kernel.types cimport FORMS, PLAIN, SANITIZED, UNCHECKED, Blob, leading_zeros
 
 cdef Blob allocate(unsigned char* name, Py_ssize_t name_size, Py_ssize_t size, Py_ssize_t form) except NULL
 cdef void release(Blob blob) noexcept

@@ -14,7 +14,7 @@ from cython.cimports.libc.string import memcpy, memmove
 from hll.kernel import memory
 
 if not cython.compiled:
-    from hll.kernel.types import FORMS, UNCHECKED, Blob, leading_zeros
+    from hll.kernel.types import FORMS, SANITIZED, UNCHECKED, Blob, leading_zeros
 
 NAME_OFFSET = declare(cython.const[Py_ssize_t], 14)
 
@@ -97,7 +97,7 @@ def _capacity(name_size: Py_ssize_t, index_words: Py_ssize_t, size: Py_ssize_t) 
     """Round up by at most 16 bytes or 3%, so that a growing value seldom moves."""
     needed: Py_ssize_t = NAME_OFFSET + name_size + 4 * index_words + size
     step: Py_ssize_t = 1 << (63 - leading_zeros(needed >> 5 | 16))
-    return (needed + step - 1) & -step
+    return needed if SANITIZED else (needed + step - 1) & -step
 
 
 def _reshape(owner: pointer[Blob], index_words: Py_ssize_t, size: Py_ssize_t) -> None:

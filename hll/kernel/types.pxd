@@ -24,13 +24,16 @@ cdef enum:
     PLAIN, SPARSE, DENSE, TOKENS, BYTEWISE, FORMS
     UNCHECKED = 128
 
+cdef extern from *:
+    const bint SANITIZED  # see setup.py
+
 cdef struct BlobHeader:
     unsigned int size
     unsigned int name_size
     unsigned int stamp  # the owner's to use
     unsigned char form
     unsigned char index_words
-    unsigned char name[2]  # runs on past the header
+    unsigned char name[1]  # runs on past the header
 
 ctypedef BlobHeader* Blob
 

@@ -27,6 +27,8 @@ BYTEWISE: int
 FORMS: int
 UNCHECKED: int
 
+SANITIZED: bool
+
 class _ArrayElement(type):
     def __getitem__(cls, length: int) -> type[pointer[Any]]: ...
 

@@ -1,0 +1,56 @@
+"""Fuzz the parsers, one after another. What was learnt, and any input that fails, is kept in build/fuzz."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.fuzz import libfuzzer, seeds
+from tests.fuzz.targets import TARGETS
+
+KEPT = libfuzzer.ROOT.parent / "fuzz"
+
+
+def fuzz(name, seconds):
+    corpus = KEPT / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(getattr(seeds, name)()):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    (KEPT / "words").write_text(seeds.words())
+    flags = {
+        "max_total_time": seconds,
+        "artifact_prefix": f"{corpus}-",
+        "dict": KEPT / "words",
+        "timeout": 20,
+        "detect_leaks": 0,
+        "entropic_scale_per_exec_time": 1,
+        "print_funcs": 0,
+        "print_final_stats": 1,
+    }
+    return libfuzzer.run(TARGETS[name], [corpus, *(f"-{flag}={value}" for flag, value in flags.items())])
+
+
+parser = argparse.ArgumentParser("make fuzz ARGS=", description=__doc__)
+parser.add_argument("targets", nargs="*", default=list(TARGETS), help=f"some of {', '.join(TARGETS)}")
+parser.add_argument("--seconds", type=int, default=300, help="for each target (default: 300)")
+parser.add_argument("--replay", type=Path, help="run the target on this one input")
+parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
+options = parser.parse_args()
+if unknown := set(options.targets) - set(TARGETS):
+    parser.error(f"no such target: {unknown.pop()}")
+
+for name in options.targets:
+    if options.replay:
+        TARGETS[name](options.replay.read_bytes())
+    elif options.here:
+        fuzz(name, options.seconds)
+    else:  # libFuzzer ends its process, and so needs one for each target
+        print(f"Fuzzing {name} for {options.seconds} s", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            # A request for a huge value then fails at once, which is quicker and tries the way out.
+            limits = {"TMPDIR": folder, "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":max_allocation_size_mb=32"}
+            command = [sys.executable, "-m", "tests.fuzz", name, "--seconds", str(options.seconds), "--here"]
+            if subprocess.call(command, env=os.environ | limits):
+                sys.exit(f"{name} failed")

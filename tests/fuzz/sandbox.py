@@ -1,0 +1,125 @@
+"""A server in this process, with no sockets and with only the commands that act on its keys."""
+
+import asyncio
+import gc
+import logging
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from hll import Sketch, SketchError
+from hll.kernel import memory
+from server.commands import COMMANDS
+from server.config.settings import Settings
+from server.connection import Connection
+from server.dispatch import Dispatcher
+from server.state import Server
+
+GROUPS = {"hyperloglog", "string", "generic", "transactions"}
+ALSO = {"dbsize", "echo", "flushall", "flushdb", "hello", "memory", "ping", "quit", "reset", "select", "swapdb"}
+HARMLESS = [
+    command
+    for name, command in COMMANDS.items()
+    if (command.group in GROUPS or name in ALSO) and name not in ("pfselftest", "wait", "migrate")
+]
+
+
+@cache
+def runner():
+    return asyncio.Runner()
+
+
+@cache
+def _folder(use):
+    return tempfile.TemporaryDirectory(prefix="hll-fuzz-")
+
+
+@cache
+def _server(use):
+    server = Server(Settings({"dir": Path(_folder(use).name), "appendonly": False, "save": (), "databases": 3}))
+    server.dispatcher = Dispatcher(HARMLESS)
+    return server
+
+
+@contextmanager
+def empty_servers():
+    """Yield two. On leaving, they must have logged no error, and their keys must give back every byte."""
+    servers, errors = (_server("first"), _server("second")), []
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = lambda record: errors.append(handler.format(record))
+    logging.getLogger("server").addHandler(handler)
+    before = memory.used()
+    try:
+        yield servers
+    finally:
+        logging.getLogger("server").removeHandler(handler)
+        for server in servers:
+            server.keyspace.discarded.clear()
+            for database in server.keyspace.databases:
+                server.keyspace.flush(database, lazily=False)
+    assert not errors, errors[0]
+    if memory.used() > before:
+        gc.collect()  # an exception's traceback may still hold a sketch or a database
+    assert memory.used() <= before
+
+
+def contents(server):
+    """Every key, expired or not. Sketches count as equal if their registers are."""
+    server.clock.replaying = True
+    found = {
+        (database.number, name): (_meaning(database.get(name)), database.describe(name).deadline)
+        for database in filter(len, server.keyspace.databases)
+        for name in database.table.scan(0, len(database) + 1)[1]
+    }
+    server.clock.replaying = False
+    return found
+
+
+def _meaning(value):
+    try:
+        sketch = Sketch.from_bytes(value)
+    except SketchError:
+        return value
+    return sketch.form, sketch.registers()
+
+
+class Wire(asyncio.Transport):
+    """Stands in for a socket."""
+
+    def __init__(self):
+        super().__init__({"peername": ("127.0.0.1", 1), "sockname": ("127.0.0.1", 2)})
+        self.written, self.paused, self.closed = bytearray(), False, False
+
+    def write(self, data):
+        self.written += data
+
+    def set_write_buffer_limits(self, high, low):
+        pass
+
+    def pause_reading(self):
+        self.paused = True
+
+    def resume_reading(self):
+        self.paused = False
+
+    def close(self):
+        self.closed = True
+
+    abort = close
+
+
+async def converse(server, pieces):
+    """Be one client, whose bytes arrive in these pieces, and return the replies."""
+    connection, wire = Connection(server), Wire()
+    connection.connection_made(wire)
+    for piece in pieces:
+        connection.get_buffer(-1)[: len(piece)] = piece
+        connection.buffer_updated(len(piece))
+        while wire.paused and not wire.closed:
+            await asyncio.sleep(0)
+        if wire.closed:
+            break
+    await asyncio.sleep(0)
+    connection.connection_lost(None)
+    return bytes(wire.written)

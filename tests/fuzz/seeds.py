@@ -1,0 +1,98 @@
+"""Valid inputs for each target to start from, and the words that are worth splicing into them."""
+
+import re
+import shlex
+import struct
+from itertools import product
+
+import lzf
+
+from hll import Form, HyperLogLog, postgres
+from server.storage import rdb
+from server.storage.rdb import encoder
+from tests.fuzz.sandbox import HARMLESS, empty_servers
+from tests.fuzz.targets import SEPARATOR
+from tests.support.client import encode
+from tests.support.forms import FORMS, build, options
+from tests.support.samples import SETUP, TEMPLATES
+from tests.support.scripts import EXTREME_INTEGERS, SCRIPTS
+
+
+def requests():
+    for script in SCRIPTS.values():
+        lines = ["PFADD s a b c", "SET t text", *map(str.strip, script.split(";"))]
+        yield "".join(f"{line}\n" for line in lines).encode()
+        yield b"".join(encode(shlex.split(line)) for line in lines)
+    for template in TEMPLATES:
+        command = [word.format(key="sketch", other="number", n=5) for word in template]
+        yield "".join(" ".join(map(str, words)) + "\n" for words in [*SETUP, command]).encode()
+    use = b"PFADD a 1 2\nHLL.ADDHASH b 1 0 4096\nPFCOUNT a b\nPFMERGE b a\nHLL.INFO b REGISTERS\nHLL.EXPORT a redis\n"
+    for form in FORMS:
+        yield encode(["HLL.RESERVE", "a", *options(form)]) + use + b"HLL.COMPARE 1 a b\nSETRANGE a 17 x\nPFCOUNT a\n"
+        value = build(form, range(20)).to_bytes()
+        yield encode(["SET", "a", value]) + use + encode(["HLL.IMPORT", "a", value])
+    yield encode(["RESTORE", "a", 0, rdb.dump(HyperLogLog().to_bytes()), "REPLACE"]) + b"DUMP a\n" + use
+    yield b"PFADD a %s\nPFADD b x\n" % b" ".join(b"%d" % number for number in range(900)) + use
+
+
+def sketches():
+    for form, size in product(FORMS, (0, 5, 200, 1200, 6000)):
+        if len(value := build(form, range(size)).to_bytes()) < 17_000:
+            yield value + SEPARATOR + build(form, range(3, 40)).to_bytes()
+
+
+def postgres_imports():
+    for precision, size in product((4, 6, 11), (0, 3, 100, 5000)):
+        yield (value := postgres.dumps(build(Form("hll", precision, "pg-text"), range(size))))
+        yield b"\\x" + value.hex().encode()
+    yield bytes([postgres.EXPLICIT, 0x8B, 0x7F]) + struct.pack(">3q", -5, 1, 2**62)
+
+
+def _strings():
+    packed = lzf.compress(text := b"again and " * 30)
+    yield from (b"\xc0\x07", b"\xc1\x00\x80", b"\xc2\x01\x02\x03\x04", b"\x81" + (1).to_bytes(8) + b"x")
+    yield b"\xc3" + encoder.length(len(packed)) + encoder.length(len(text)) + packed
+    yield from map(encoder.string, (b"", text, build(Form(), range(9)).to_bytes()))
+
+
+def restore_payloads():
+    return (b"\0" + string + b"\x09\0" for string in _strings())
+
+
+def snapshots():
+    with empty_servers() as (server, _):
+        for number, form in enumerate(FORMS):
+            deadline = 10**13 if number % 2 else None
+            server.keyspace.databases[number % 3].put(b"%d" % number, build(form, range(3)).to_bytes(), deadline)
+        saved = b"".join(server.storage.snapshot({b"repl-stream-db": b"1"}))
+    unchecked = bytes(8)
+    yield from (saved, saved[:-8] + unchecked)
+    for string, extra in product(_strings(), (b"\xfd\0\0\0\x7f", b"\xf8\x05\xf9\x01\xf4\1\2\3")):
+        yield b"REDIS0012\xfe\x01\xfb\x01\x00" + extra + b"\0" + string + string + b"\xff" + unchecked
+
+
+def _streams():
+    for template in TEMPLATES[::3]:
+        command = [word.format(key="sketch", other="number", n=5) for word in template]
+        yield b"".join(map(encode, [*SETUP[1:4], ["MULTI"], command, ["EXEC"], ["SELECT", 1]]))
+
+
+def logs():
+    manifest = b'file a seq 1 type b\n# comment\nfile "c" seq 1 type h\nfile b seq 2 type i\n'
+    for base, stream in zip(snapshots(), _streams(), strict=False):
+        yield SEPARATOR.join([manifest, base, b"#TS:1\r\n" + stream])
+        yield SEPARATOR.join([manifest, stream, stream[:-20] + bytes(9)])
+
+
+def replication():
+    answer, marker = b"+FULLRESYNC %s 7\r\n\n" % (b"a" * 40), b"m" * 40
+    for snapshot, stream in zip(snapshots(), _streams(), strict=False):
+        yield answer + b"$%d\r\n" % len(snapshot) + snapshot + stream
+        yield answer + b"$EOF:%s\r\n" % marker + snapshot + marker
+
+
+def words():
+    """A dictionary, in libFuzzer's format."""
+    found = {word for command in HARMLESS for word in re.findall("[A-Z][A-Z.-]+", command.syntax)}
+    found |= {str(number) for number in EXTREME_INTEGERS if isinstance(number, int)} | {"\r\n", SEPARATOR.decode()}
+    return "".join('"{}"\n'.format("".join(f"\\x{byte:02x}" for byte in word.encode())) for word in sorted(found))
