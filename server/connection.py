@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import cython
 from cython import Py_ssize_t, bint, cast, declare, p_uchar
 
-from protocol.values import ProtocolError, Value
+from protocol.values import ProtocolError, ReplyError, Value
+from server import errors
 from server.client import Client
 from server.dispatch import Dispatcher
 from server.journal import Journal
@@ -93,7 +94,10 @@ class Connection:
         if self._closed:  # TLS still delivers what it has decrypted
             return
         self.client.stats.bytes_in += size
-        self.client.parser.lend(cast(p_uchar, _inbox), size)
+        try:
+            self.client.parser.lend(cast(p_uchar, _inbox), size)
+        except MemoryError:
+            self._hang_up_with(ReplyError(errors.OUT_OF_MEMORY))
         self._serve(size == len(_inbox))
 
     def eof_received(self) -> bool:
@@ -158,12 +162,14 @@ class Connection:
         client: Client = self.client
         reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up and client.parser.trusted else REPLY_BATCH
         try:
-            self._done = self._dispatcher.run(client, reply_limit)
+            try:
+                self._done = self._dispatcher.run(client, reply_limit)
+            finally:
+                client.parser.keep()
         except ProtocolError as error:
-            client.reply.value(error)
-            client.closing = True
-        finally:
-            client.parser.keep()
+            self._hang_up_with(error)
+        except MemoryError:
+            self._hang_up_with(ReplyError(errors.OUT_OF_MEMORY))
         if self._input_ended and (self._done or client.blocked):
             client.closing = True
         unread: Py_ssize_t = client.parser.unread()
@@ -189,6 +195,10 @@ class Connection:
         else:
             self._read(True)
 
+    def _hang_up_with(self, error: ReplyError) -> None:
+        self.client.reply.value(error)
+        self.client.closing = True
+
     def _send(self) -> None:
         client: Client = self.client
         if self._held or self._backed_up or self._closed:
@@ -199,7 +209,10 @@ class Connection:
             return
         if client.reply.size:
             client.stats.bytes_out += client.reply.size
-            self._write(client.reply.take())
+            try:
+                self._write(client.reply.take())
+            except MemoryError:
+                self.drop("there is no memory for its replies")
         if client.closing:
             self.transport.close()
 
@@ -213,7 +226,7 @@ class Connection:
 
     def drop_for_output(self) -> None:
         self.client.stats.output_overflows += 1
-        self.drop("its unsent replies outgrew client-output-buffer-limit")
+        self.drop("its unsent replies outgrew client-output-buffer-limit, or the memory")
 
     def drop(self, reason: str) -> None:
         log.warning("Closing client %d: %s", self.client.id, reason)
@@ -240,7 +253,4 @@ class Connection:
     def _take_turn(self) -> None:
         self._turn_scheduled = False
         if not self._closed:
-            try:
-                self._serve(False)
-            except MemoryError:
-                self.abort()
+            self._serve(False)

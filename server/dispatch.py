@@ -154,6 +154,8 @@ class Dispatcher:
             grows = transaction.grows
         if grows and not client.server.evictor.make_room():
             raise ReplyError("OOM command not allowed when used memory > 'maxmemory'.")
+        if not client.server.headroom.is_left() and grows:
+            raise ReplyError(errors.OUT_OF_MEMORY)
 
     def _look_up(self, name: Slice) -> Command | None:
         at: Py_ssize_t = _place(name)
@@ -183,6 +185,9 @@ class Dispatcher:
         started: longlong = nanoseconds() if weight else 0
         try:
             assert command.handler is not None
+            if command.writes:
+                # At most, the keys expire, one is made anew, and the request is recorded with longer arguments.
+                client.journal.reserve(3 * size + 32 * client.argc)
             if command.in_kernel:
                 command.handler(client)
             else:

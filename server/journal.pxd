@@ -16,6 +16,7 @@ cdef class Journal:
     cdef bint _flush_scheduled
     cdef list _waiters
 
+    cpdef int reserve(self, Py_ssize_t size) except -1
     cdef int begin(self, Py_ssize_t database, Py_ssize_t argc) except -1
     cpdef long long offset(self) noexcept
     cdef void open_transaction(self) noexcept

@@ -6,7 +6,9 @@ import os
 from collections.abc import Callable
 
 import cython
-from cython import Py_ssize_t, bint, declare, longlong
+from cython import Py_ssize_t, bint, cast, declare, longlong, p_char
+from cython.cimports.cpython.buffer import PyBUF_READ
+from cython.cimports.cpython.memoryview import PyMemoryView_FromMemory
 
 from protocol.writer import Writer
 
@@ -17,17 +19,25 @@ OUTSIDE = declare(cython.const[Py_ssize_t], 0)
 UNWRITTEN = declare(cython.const[Py_ssize_t], 1)
 WRITTEN = declare(cython.const[Py_ssize_t], 2)
 
+# Room beyond what is asked for. It covers SELECT, MULTI and EXEC, a sketch of Redis's form, and the longest number.
+MARGIN = declare(cython.const[Py_ssize_t], 32 << 10)
+
 
 class Journal:
     """Collects commands, and hands them to its readers once in each round of the event loop.
 
     A reader that makes writes durable sets `gates_replies` and calls `confirm`. Replies to writes wait for that.
+    Readers are lent the bytes and must copy what they keep, so that handing them over needs no memory.
+
+    Recording cannot fail, since the change has been made by then. So whoever changes a key calls `reserve` first. The
+    dispatcher does that for a command's request, and a command does it for any larger value that it records.
     """
 
     def __init__(self) -> None:
         self.stream = Writer(retained=1 << 20)
+        self.stream.reserve(2 * MARGIN)
         self.changes: longlong = 0
-        self.readers: list[Callable[[bytes], None]] = []
+        self.readers: list[Callable[[memoryview], None]] = []
         self.gates_replies: bint = False
         self.confirmed: longlong = 0
         self._flushed: longlong = 0
@@ -35,6 +45,11 @@ class Journal:
         self._transaction = OUTSIDE
         self._flush_scheduled: bint = False
         self._waiters: list[Callable[[], None]] = []
+
+    def reserve(self, size: Py_ssize_t) -> None:
+        """Make room for recording so many bytes, or raise MemoryError."""
+        if self.stream.capacity - self.stream.size < size + MARGIN and self.readers:
+            self.stream.make_room(size + MARGIN)
 
     def record(self, database: Py_ssize_t, *args: bytes) -> None:
         if self.begin(database, len(args)):
@@ -84,10 +99,13 @@ class Journal:
             # Memory now holds a change that the stream lacks. It is not acknowledged yet, and must never be.
             log.critical("Out of memory while recording a write; exiting")
             os._exit(1)
-        if commands := self.stream.take():
-            self._flushed += len(commands)
-            for reader in self.readers.copy():
-                reader(commands)
+        if self.stream.size:
+            with PyMemoryView_FromMemory(cast(p_char, self.stream.data), self.stream.size, PyBUF_READ) as commands:
+                self._flushed += self.stream.size
+                self.stream.size = 0
+                for reader in self.readers.copy():
+                    reader(commands)
+        self.stream.clear()
 
     def cut(self) -> None:
         """Make this a place from which the stream can be read alone. Call it only between transactions."""

@@ -16,6 +16,7 @@ from server.connection import Connection, Outbox
 from server.dispatch import Dispatcher
 from server.journal import Journal
 from server.keyspace.eviction import Evictor
+from server.keyspace.headroom import Headroom
 from server.keyspace.keyspace import Keyspace
 from server.monitoring.gauges import Gauges
 from server.monitoring.slowlog import SlowLog
@@ -40,6 +41,7 @@ class Server:
         self.connections: dict[int, Connection] = {}  # by client id
         self.gate = Gate(self)
         self.evictor = Evictor(self.keyspace, settings, self.journal, self.stats)
+        self.headroom = Headroom(settings, partial(setattr, self.dispatcher, "memory_limit"))
         self.channels = Channels(self.connections)
         self.replication = Replication(self)
         self.cluster = Cluster(self, *settled) if (settled := place.settle(settings)) else None
@@ -49,7 +51,6 @@ class Server:
         self.started = time.monotonic()
         self.stopping = asyncio.Event()
         settings.follow("hll-sparse-max-bytes", self.keyspace.set_sparse_max_bytes)
-        settings.follow("maxmemory", partial(setattr, self.dispatcher, "memory_limit"))
         settings.follow("hll-key-rule", self.keyspace.set_key_rules)
 
     def shut_down(self, *, save: bool | None = None, force: bool = False) -> bool:

@@ -91,7 +91,8 @@ def hll_import(client: Client, key: bytes, data: bytes, *options: bytes) -> Valu
     before = sketch.copy()
     sketch.merge(imported)
     if stored is None or sketch != before:
-        client.database.put(key, merged := sketch.to_bytes(), description.deadline if description else None)
+        client.journal.reserve(len(key) + len(merged := sketch.to_bytes()))
+        client.database.put(key, merged, description.deadline if description else None)
         client.record(b"SET", key, merged, b"KEEPTTL")
     return OK
 

@@ -44,6 +44,7 @@ def restore(client: Client, key: bytes, ttl: bytes, payload: bytes, *arguments: 
         if client.database.delete(key):
             client.record(b"DEL", key)
         return OK
+    client.journal.reserve(2 * len(key) + len(value))
     client.database.put(key, value, deadline, idle_milliseconds=min(usage.get(b"IDLETIME", 0), 10**8) * 1000)
     client.record(b"SET", key, value, *(() if deadline is None else (b"PXAT", b"%d" % deadline)))
     return OK

@@ -49,10 +49,10 @@ def _overwrite(client: Client, key: bytes, offset: int, value: bytes) -> int:
     if offset + len(value) > LONGEST_STRING:
         raise ReplyError("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
     before = client.database.describe(key)
-    size = client.database.overwrite(key, offset, value)
     if before and before.form != "plain":
         # A replay gives a sketch the same registers, but maybe in other bytes, which this edit would not fit.
+        client.journal.reserve(before.size + 2 * len(key) + len(value))
         client.record(b"SET", key, client.database.copy_of(key) or b"", b"KEEPTTL")
-    else:
-        client.record_request()
+    size = client.database.overwrite(key, offset, value)
+    client.record_request()
     return size

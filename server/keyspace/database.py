@@ -231,6 +231,7 @@ class Database:
         self.deadlines, other.deadlines = other.deadlines, self.deadlines
 
     def _expire(self, key: Key, slot: Slot) -> None:
+        self._journal.reserve(key.size)
         if self._journal.begin(self.number, 2):
             self._journal.stream.value(b"DEL")
             self._journal.stream.bulk(key.data, key.size)

@@ -57,6 +57,7 @@ class Evictor:
         if victim is None:
             return False
         database, name = victim
+        self._journal.reserve(len(name))
         if database.delete(name):  # or else it has just expired
             self._journal.record(database.number, b"DEL", name)
             self._stats.evicted += 1

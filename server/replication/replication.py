@@ -85,6 +85,13 @@ class Replication:
             self.history.extend(stream)
             self.replicas.send(stream)
 
+    def _relay_journal(self, commands: memoryview) -> None:
+        try:
+            self.relay(bytes(commands))
+        except MemoryError:
+            log.warning("There is no memory for the replicas' stream, so they must sync again")
+            self.set_history(History(self._server.settings.repl_backlog_size))
+
     def tell_replicas(self, *command: bytes) -> None:
         """Put a command that has no place in the log in a primary's stream."""
         if self.link is None and any(self.replicas):
@@ -116,10 +123,10 @@ class Replication:
 
     def _read_journal(self) -> None:
         readers = self._journal.readers
-        if self.relay in readers:
-            readers.remove(self.relay)
+        if self._relay_journal in readers:
+            readers.remove(self._relay_journal)
         if self.history and not self.link:
-            readers.append(self.relay)
+            readers.append(self._relay_journal)
 
     def _resize_backlog(self, limit: int) -> None:
         if self.history:

@@ -25,6 +25,7 @@ class Appender:
         self._journal, self._settings, self._on_health = journal, settings, on_health
         self._loop = asyncio.get_running_loop()
         self._syncer = ThreadPoolExecutor(1, "fsync")  # one thread, so files are synced and closed in order
+        self._syncer.submit(lambda: None)  # starts the thread now, as there may be no memory for its stack later
         self._file = _open(path)
         self._sync_timer: asyncio.TimerHandle | None = None
         self._syncing = self._closed = False
@@ -73,20 +74,28 @@ class Appender:
             raise self.sync_error
         self._syncer.submit(os.fsync, self._file).result()
 
-    def _append(self, commands: bytes) -> None:
+    def _append(self, commands: memoryview) -> None:
         if self.queue:
-            self.queue += commands
+            self._enqueue(commands)
         else:
             self._write(commands)
 
-    def _write(self, commands: bytes) -> None:
+    def _enqueue(self, commands: memoryview) -> None:
+        try:
+            self.queue += commands
+        except MemoryError:
+            # Going on would leave a hole in the log. These writes are not acknowledged, so exiting loses none that is.
+            log.critical("Neither the disk nor the memory has room for the latest writes; exiting")
+            os._exit(1)
+
+    def _write(self, commands: memoryview) -> None:
         done, failure = 0, None
         try:
             while done < len(commands):
                 done += os.write(self._file, commands[done:])
         except OSError as error:
             # What was written stays, as a torn tail that the rest will complete.
-            self.queue += commands[done:]
+            self._enqueue(commands[done:])
             failure = error
         self._written += done
         self.appended_bytes += done
@@ -96,7 +105,7 @@ class Appender:
 
     def retry(self) -> None:
         if self.queue and not self._closed:
-            commands, self.queue = bytes(self.queue), bytearray()
+            commands, self.queue = memoryview(self.queue), bytearray()
             self._write(commands)
 
     def _report_write(self, failure: OSError | None) -> None:

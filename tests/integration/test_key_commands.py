@@ -93,7 +93,7 @@ def test_redis_7_replays_the_journal_to_the_same_state(start, tmp_path):
     async def compare():
         server = Server(options.parse(["--dir", str(tmp_path)]))
         client, journal = Client(server), []
-        server.journal.readers.append(journal.append)
+        server.journal.readers.append(lambda commands: journal.append(bytes(commands)))
 
         def run(commands):
             client.parser.feed(b"".join(map(encode, commands)))
@@ -121,7 +121,7 @@ def decode(replies):
 
 
 def test_mset_is_all_or_nothing_when_memory_runs_out(start):
-    server = start("--appendonly", "no")  # a server that has no memory to log a write exits, unacknowledged
+    server = start("--appendonly", "no")  # or else the room for logging it would be what runs out
     megabyte, outcomes = 1 << 20, set()
     for room in range(0, 512, 16):
         before = [b"1", None, b"3"]

@@ -22,7 +22,7 @@ def run(requests, rules="", replaying=False):
         settings = Settings()
         settings.apply("hll-key-rule", rules)
         server, stream = Server(settings), hiredis.Reader()
-        server.journal.readers.append(stream.feed)
+        server.journal.readers.append(lambda commands: stream.feed(bytes(commands)))
         client = Client(server, replaying=replaying)
         for request in requests:
             client.parser.feed(encode(request))

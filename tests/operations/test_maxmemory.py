@@ -125,7 +125,7 @@ def test_evictions_are_journalled_and_replays_are_exempt(tmp_path):
     async def scenario():
         server = Server(Settings({"dir": tmp_path, "maxmemory-policy": "allkeys-lru", "maxmemory": 1}))
         journalled = Parser()
-        server.journal.readers.append(journalled.feed)
+        server.journal.readers.append(lambda commands: journalled.feed(bytes(commands)))
 
         def run(client, *command):
             client.parser.feed(encode(command))

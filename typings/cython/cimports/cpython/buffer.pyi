@@ -1,5 +1,6 @@
 from cython import p_void, pointer
 
+PyBUF_READ: int
 PyBUF_SIMPLE: int
 
 class Py_buffer:

@@ -1,0 +1,3 @@
+from cython import p_char
+
+def PyMemoryView_FromMemory(memory: p_char, size: int, flags: int) -> memoryview: ...
