@@ -1,0 +1,29 @@
+"""The `hll` command: from event files to answers and pictures. docs/cli.md is its manual.
+
+app.py      The options of every command. It imports no heavy package, so that --help is quick.
+commands/   What each command does.
+files/      From files to a sketch for each group of rows.
+store.py    Any Redis-compatible server or cluster, through redis-py.
+"""
+
+import sys
+from importlib.util import find_spec
+
+from hll.cli.errors import Failure
+from hll.cli.output import printable
+from hll.errors import SketchError
+
+NEEDED = ("duckdb", "matplotlib", "numpy", "pyarrow", "redis", "rich", "typer")
+
+
+def main() -> None:
+    if not all(map(find_spec, NEEDED)):
+        sys.exit("hll: this command needs more packages: pip install 'hll-server[cli]'")
+    from hll.cli.app import app
+
+    try:
+        app(prog_name="hll")
+    except (Failure, SketchError) as error:
+        sys.exit(f"hll: {printable(str(error))}")
+    except OSError as error:
+        sys.exit(f"hll: {printable(f'{error.filename}: {error.strerror}' if error.filename else str(error))}")

@@ -1,0 +1,3 @@
+from hll.cli import main
+
+main()

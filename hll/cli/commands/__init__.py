@@ -1,0 +1,1 @@
+"""What each command does. Each returns a Report, and app.py prints it."""

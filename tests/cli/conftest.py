@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.servers import OURS, REDIS
+
+
+@pytest.fixture(params=[OURS, REDIS])
+def either(request, start):
+    """Our server, and then real Redis."""
+    return start(kind=request.param)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="events.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

@@ -1,0 +1,51 @@
+"""The commands across the shards of a cluster."""
+
+import pytest
+from redis import RedisCluster
+
+from tests.support.command import DAILY, answer, refusal, url, write_events
+from tests.support.servers import REDIS, free_port, wait_until
+from tests.support.sketches import registers
+
+
+@pytest.fixture
+def shards(start):
+    buses = [free_port() for _ in range(3)]
+    nodes = [start("--cluster-enabled", "yes", "--cluster-port", bus, kind=REDIS) for bus in buses]
+    clients = [node.connect() for node in nodes]
+    for number, client in enumerate(clients):
+        client("CLUSTER", "ADDSLOTSRANGE", 16384 * number // 3, 16384 * (number + 1) // 3 - 1)
+        client("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+    wait_until(lambda: all(b"cluster_state:ok" in client("CLUSTER", "INFO") for client in clients))
+    return nodes
+
+
+def test_a_cluster_gives_the_answers_of_a_single_server(shards, start, tmp_path):
+    single, copy = start(), start()
+    keys = list(write_events(tmp_path / "events.csv", 20_000))
+    at_single, at_cluster = ("--url", url(single)), ("--url", url(shards[1]))
+    days = "--from", "2026-03-01", "--to", "2026-03-03"
+    for command in (
+        ("load", tmp_path / "events.csv", "--column", "user", "--key", DAILY, "--ttl", "1d"),
+        ("load", tmp_path / "events.csv", "--column", "user", "--key", "tag:{{{shop}}}:{{}}"),
+        ("union", "uv:*", "--into", "all"),
+        ("union", "uv:berlin:{time:%Y%m%d}", *days),
+        ("compare", "uv:*:20260301", "uv:*:20260302"),
+        ("inspect", "all"),
+    ):
+        assert answer(*command, *at_cluster) == answer(*command, *at_single)
+    sizes = [shard.connect()("DBSIZE") for shard in shards]
+    assert all(sizes)
+    assert sum(sizes) == 13
+
+    assert answer("migrate", "--from", url(shards[0]), "--to", url(copy))["verified"] == 13
+    for shard in shards:
+        shard.connect()("FLUSHALL")
+    assert answer("migrate", "--from", url(copy), "--to", url(shards[2]))["created"] == 13
+    with RedisCluster("127.0.0.1", shards[0].port) as cluster:
+        for key in keys:
+            assert registers(cluster.get(key)) == registers(single.connect()("GET", key))
+            assert cluster.ttl(key) > 0
+
+    shards[2].kill()
+    assert str(shards[2].port) in refusal("union", "uv:*", *at_cluster)

@@ -1,0 +1,86 @@
+import gzip
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.command import PROGRAM, answer, run, write_events
+
+
+def test_counts_are_those_of_redis_and_the_shadow_test_is_exact(tmp_path, peer):
+    users = write_events(tmp_path / "a.csv", 20_000)
+    for key, more in write_events(tmp_path / "b.csv", 20_000, seed=1).items():
+        users[key] |= more
+    result = answer("count", *tmp_path.glob("*.csv"), "--column", "user", "--by", "shop,time:%Y%m%d", "--exact")
+
+    redis = peer.connect()
+    assert len(result["groups"]) == len(users) == 9
+    for group in result["groups"]:
+        key = "uv:{shop}:{time}".format(**group["by"])
+        redis("PFADD", key, *users[key])
+        assert (group["count"], group["exact"]) == (redis("PFCOUNT", key), len(users[key]))
+        assert group["error"] == pytest.approx(group["count"] / group["exact"] - 1)
+    assert (result["count"], result["exact"]) == (redis("PFCOUNT", *users), len(set().union(*users.values())))
+    assert result["low"] < result["exact"] < result["high"]
+
+
+def test_a_chosen_sketch(file):
+    path = file("".join(f"{n}\n" for n in range(3000)), "users")
+    assert answer("count", path)["count"] != 3000
+    assert answer("count", path, "--kind", "ultra", "--precision", 16)["count"] == 3000
+
+
+def test_the_table_lines_up_and_labels_stay_text(file):
+    outcome = run(
+        "count", file('shop,user\n東京,a\n"\x1b[2J\nx",a\nRome,a\nrome,b\n'), "--column", "user", "--by", "shop"
+    )
+    assert outcome.out.splitlines() == [
+        "shop        distinct  95% interval",
+        "\\x1b[2J\\nx         1        1 to 1",
+        "Rome               1        1 to 1",
+        "rome               1        1 to 1",
+        "東京               1        1 to 1",
+        "(all)              2        2 to 2",
+    ]
+    assert "'Rome' and 'rome'" in outcome.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "options"), [(b"a\nb\na\n", []), (gzip.compress(b"user;x\na;1\nb;1\na;2\n"), ["-", "--column", "user"])]
+)
+def test_standard_input(content, options):
+    done = subprocess.run([*PROGRAM, "count", "--json", *options], input=content, capture_output=True, check=True)
+    assert (json.loads(done.stdout)["count"], done.stderr) == (2, b"")
+
+
+def test_a_terminal_gets_a_progress_bar(file):
+    screen, terminal = pty.openpty()
+    subprocess.run([*PROGRAM, "count", file("a\n", "a")], stderr=terminal, env={"TERM": "xterm"}, check=True)
+    assert b"Reading" in os.read(screen, 10_000)
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("options", [[], ["--column", "user", "--by", "shop"]], ids=["lines", "csv"])
+def test_memory_does_not_grow_with_the_rows(options):
+    def peak_megabytes(blocks):
+        process = subprocess.Popen([*PROGRAM, "count", *options], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+        with process.stdin as pipe:
+            pipe.writelines([b"shop,user\n", *[b"berlin,%b\n" % (b"u" * 92) * 10_000] * blocks])
+            with open(f"/proc/{process.pid}/status") as status:
+                [peak] = (int(line.split()[1]) >> 10 for line in status if line.startswith("VmHWM"))
+        assert process.wait() == 0
+        return peak
+
+    assert peak_megabytes(600) - peak_megabytes(150) < 150 + 10 * os.cpu_count()
+
+
+def test_help_imports_nothing_heavy():
+    listing = subprocess.run([sys.executable, "-Ximporttime", *PROGRAM[1:], "--help"], capture_output=True, text=True)
+    imported = {line.split()[-1] for line in listing.stderr.splitlines()}
+    assert "migrate" in listing.stdout
+    assert "typer" in imported
+    assert not imported & {"duckdb", "matplotlib", "numpy", "pyarrow", "redis", "rich"}

@@ -1,0 +1,220 @@
+"""Files as people save them give the clean file's sketches, or a message that names the cause."""
+
+import gzip
+import lzma
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from hll import Form, HyperLogLog
+from hll.cli.files import streams
+from hll.cli.files.job import Job
+from hll.cli.files.workers import tally_file
+from hll.cli.templates import Field
+from tests.support.command import answer, refusal, run
+
+LONG = "123456789012345678901234567890"
+CSV = f"time,shop,user\n2026-03-01 10:00:00,köln,007\n2026-03-01 11:00:00,köln,7\n2026-03-02,paris,{LONG}\n"
+JSONL = (
+    '{"time": "2026-03-01T10:00:00Z", "shop": "k\\u00f6ln", "user": "007"}\n'
+    '{"user": 7, "shop": "köln", "time": "2026-03-02T04:00:00+05:30"}\n'
+    f'{{"time": 1772409600000, "shop": "paris", "user": {LONG}}}\n'
+)
+COLUMNS = {
+    "time": [datetime(2026, 3, 1, 10), datetime(2026, 3, 1, 11), datetime(2026, 3, 2)],
+    "shop": ["köln", "köln", "paris"],
+    "user": ["007", "7", LONG],
+}
+BY_DAY = Job("user", (Field("shop"), Field("time", "%m%d")))
+HEADER, *ROWS = CSV.splitlines()
+
+
+def sketch_of(*elements):
+    sketch = HyperLogLog()
+    sketch.update(elements)
+    return sketch
+
+
+CLEAN = {("köln", "0301"): sketch_of("007", "7"), ("paris", "0302"): sketch_of(LONG)}
+
+
+def sketches(path, job=BY_DAY):
+    return tally_file(str(path), job, lambda groups: [Form()] * len(groups)).sketches
+
+
+def parquet_of(columns):
+    parquet.write_table(pyarrow.table(columns), sink := pyarrow.BufferOutputStream())
+    return sink.getvalue().to_pybytes()
+
+
+SAVED = {
+    "clean": CSV,
+    "semicolons": CSV.replace(",", ";"),
+    "tabs": CSV.replace(",", "\t"),
+    "bars": CSV.replace(",", "|"),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
+    "spaces after separators": CSV.replace(",", ", "),
+    "spaces around a label and a time": CSV.replace("2026-03-02,paris", " 2026-03-02 , paris "),
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": CSV.replace("\n", "\r"),
+    "mixed line ends": CSV.replace("\n", "\r\n", 2),
+    "no last line end": CSV.rstrip(),
+    "byte-order mark": "\ufeff" + CSV,
+    "blank rows": "\n" + CSV.replace("\n", "\n\n   \n,,\n"),
+    "title": 'Visits, by "shop\n\n' + CSV,
+    "padded title": "Visits,,\nuser,anna,\n,,\n" + CSV,
+    "excel's hint": "sep=;\n" + CSV.replace(",", ";"),
+    "other case": CSV.replace(HEADER, "TIME,Shop ,User"),
+    "trailing separators": CSV.replace("\n", ",\n"),
+    "two files joined": CSV + CSV,
+    "a note of several lines": "\n".join([f"{HEADER},note", *(f'{row},"a,""b""\nc"' for row in ROWS)]),
+    "json lines": JSONL,
+    "json lines from windows": "\ufeff" + JSONL.replace("\n", "\r\n  \r\n").replace('"user"', '"User"'),
+    "parquet": parquet_of(COLUMNS),
+    "parquet with dates": parquet_of({**COLUMNS, "time": [date(2026, 3, day) for day in (1, 1, 2)]}),
+    "parquet with zones": parquet_of({**COLUMNS, "time": [each.replace(tzinfo=UTC) for each in COLUMNS["time"]]}),
+    "parquet with bytes": parquet_of({**COLUMNS, "user": [each.encode() for each in COLUMNS["user"]]}),
+    "packed parquet": gzip.compress(parquet_of(COLUMNS)),
+    "gzip in two parts": gzip.compress(CSV[:30].encode()) + gzip.compress(CSV[30:].encode()),
+    "xz": lzma.compress(JSONL.encode()),
+    "zstd": pyarrow.compress(CSV.encode(), "zstd", asbytes=True),
+    "lz4": pyarrow.compress(CSV.encode(), "lz4", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_however_it_was_saved(file, way):
+    assert sketches(file(SAVED[way], "events")) == CLEAN
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block", [5, 6, 7, 1000])
+def test_plain_lines_across_blocks(file, monkeypatch, end, block):
+    monkeypatch.setattr(streams, "BLOCK", block)
+    lines = ["007", "7", '"a,b', "\tköln ", "1.0", "x" * 30]
+    path = file("\ufeff" + end.join([*lines[:2], "", "  ", *lines[2:]]), "users.txt")
+    assert sketches(path, Job(None)) == {(): sketch_of(*lines)}
+    assert answer("count", path)["skipped"] == 2
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_no_row_of_a_file_of_many_blocks_is_lost(file, format):
+    row = '{{"user": {0}, "shop": "s{1}"}}\n' if format == "jsonl" else '{0},s{1},"a\nb"\n'
+    text = "user,shop,note\n" * (format == "csv") + "".join(row.format(n, n // 70_000) for n in range(350_000))
+    result = answer("count", file(text, f"big.{format}"), "--column", "user", "--by", "shop", "--exact")
+    assert (result["rows"], [group["exact"] for group in result["groups"]]) == (350_000, [70_000] * 5)
+
+
+REFUSED = [
+    (CSV.replace("user", "visitor"), "no column 'user'; its columns are: time, shop, visitor"),
+    (CSV.replace("user", "visitor") + "time,shop,user\n", "if line 5 is the header"),
+    ("time,user,user\n", "2 columns called 'user'"),
+    ("Title\n" + CSV + "2026-03-03,rome\n", "line 6 has fewer cells than the header's 3"),
+    (CSV + "2026-03-03,rome,a,b\n", "line 5 has more cells"),
+    (CSV + '2026-03-03,rome,"a\n2026-03-03,rome,b\n', "line 5 has a quote that is not closed"),
+    (CSV.encode("latin-1"), "not UTF-8"),
+    (CSV.encode("utf-16"), "not UTF-8"),
+    (gzip.compress(CSV.encode() * 50_000)[:-20], "cannot be unpacked as gzip"),
+    (CSV + "x" * 3_000_000, "a line of more than 2 MB"),
+    ("time,user\n2026-03-01,7.0\n2026-03-01,\n", "holds floats such as 7.0"),
+    ("time;user\n2026-03-01;17\n2026-03-01;1,23457E+18\n", "holds floats such as 1,23457E+18"),
+    (JSONL + '{"user": 7.0}\n', "7.0 is a float"),
+    (JSONL + '{"user": true}\n', "neither text nor a whole number"),
+    (JSONL + '{"user": \n', "not a whole JSON object"),
+    (JSONL + "[1]\n", "[1] is not a JSON object"),
+    (JSONL.replace("user", "visitor"), "no column 'user'; its columns are: time, shop, visitor"),
+    (parquet_of({**COLUMNS, "user": [1.0, 2.0, 3.0]}), "DOUBLE, a float"),
+    (parquet_of({**COLUMNS, "user": [Decimal("1.0")] * 3}), "a float"),
+    (parquet_of({**COLUMNS, "user": [True] * 3}), "identifiers are text or whole numbers"),
+    (parquet_of(COLUMNS)[:-10], "magic bytes"),
+    *(
+        (f"time,user\n{time},a\n", f'the time "{time}" is ambiguous')
+        for time in (
+            "01/02/2026",
+            "01/02/03",
+            "46082",
+            "2026030110",
+            "2026-02-30",
+            "infinity",
+            "2026-03-01 10:00:00 CST",
+        )
+    ),
+]
+
+
+@pytest.mark.parametrize(("content", "cause"), REFUSED, ids=[cause for _, cause in REFUSED])
+def test_what_cannot_be_read_gets_one_line_that_names_the_file_and_the_cause(file, content, cause):
+    path = file(content, "events")
+    line = refusal("count", path, "--column", "user", "--by", "time:%F")
+    assert line.startswith(f"hll: {path}: ")
+    assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("time", "options", "label"),
+    [
+        ("2026-03-01T23:30:00-01:00", [], "2026-03-02 00"),
+        ("2026-03-01T23:30:00Z", ["--zone", "Europe/Berlin"], "2026-03-02 00"),
+        ("2026-07-01T22:30:00Z", ["--zone", "Europe/Berlin"], "2026-07-02 00"),
+        ("2026-03-01 23:30:00", ["--zone", "America/New_York"], "2026-03-01 23"),
+        ("2026-03-01T18:15:00Z", ["--zone", "Asia/Kathmandu"], "2026-03-02 00"),
+        ("2026-03-01T18:14:59.999Z", ["--zone", "Asia/Kathmandu"], "2026-03-01 23"),
+        ("1969-12-31T23:59:59Z", [], "1969-12-31 23"),
+        ("1772409599.5", [], "2026-03-01 23"),
+        ("86400000", ["--time-format", "unix-ms"], "1970-01-02 00"),
+        ("01/02/2026", ["--time-format", "%d/%m/%Y"], "2026-02-01 00"),
+        ("01/02/2026", ["--time-format", "%m/%d/%Y", "--zone", "Asia/Tokyo"], "2026-01-02 00"),
+        ("01/Mar/2026:23:30:00 -0100", ["--time-format", "%d/%b/%Y:%H:%M:%S %z"], "2026-03-02 00"),
+    ],
+)
+def test_times(file, time, options, label):
+    result = answer("count", file(f"time,user\n{time},a\n"), "--column", "user", "--by", "time:%F %H", *options)
+    assert [group["by"] for group in result["groups"]] == [{"time": label}]
+
+
+def test_empty_cells_are_skipped_and_reported(file):
+    path = file('Visits\ntime,shop,user\n2026-03-01,a,\n2026-03-01,a," "\n2026-03-01,,x\n,a,y\n2026-03-01,a,NULL\n')
+    command = "count", path, "--column", "user", "--by", "shop,time:%F"
+    assert answer(*command).items() >= {"count": 1, "rows": 5, "skipped": 4}.items()
+    assert run(*command).notes.splitlines() == [
+        f"hll: {path}: skipped 1 line above the header, starting with 'Visits'",
+        "hll: skipped 1 row with an empty 'shop'",
+        "hll: skipped 1 row with an empty 'time'",
+        "hll: skipped 2 rows with an empty 'user'",
+    ]
+
+
+def test_nulls_and_whole_numbers_of_parquet_and_json(file):
+    users = [2**64 - 1, None, 7]
+    records = "".join(f'{{"a/b": {{"id": {user or "null"}}}}}\n' for user in users) + "{}\n"
+    expected = {(): sketch_of(2**64 - 1, 7)}
+    assert sketches(file(parquet_of({"id": pyarrow.array(users, "uint64")}), "a"), Job("id")) == expected
+    assert sketches(file(records, "b"), Job("a/b.id")) == expected
+
+
+def test_spaces_and_decimals_belong_to_an_identifier_unless_told(file):
+    path = file("user\n1.50\n 1.50\n1.5\n")
+    command = "count", path, "--column", "user", "--allow-decimals"
+    assert answer(*command)["count"] == 3
+    assert "spaces around 1 identifier" in run(*command).notes
+    assert answer(*command, "--trim")["count"] == 2
+
+
+def test_names_and_paths_are_never_sql_or_globs(file):
+    name = "x\"'); DROP TABLE t; --"
+    for content in ('"' + name.replace('"', '""') + '"\na\n', parquet_of({name: ["a"]})):
+        file(content, "shop=1/a'1")
+        assert answer("count", file(content, "shop=1/[a]'*"), "--column", name)["rows"] == 1
+    assert answer("count", file('{"\'); --": "a"}', "a.jsonl"), "--column", "'); --")["count"] == 1
+
+
+def test_missing_files_and_columns(file, tmp_path):
+    assert refusal("count", tmp_path / "none") == f"hll: {tmp_path}/none: No such file or directory"
+    assert "Is a directory" in refusal("count", tmp_path)
+    assert "--column; its columns are: time, shop, user" in refusal("count", file(CSV, "events.CSV.gz"))
+    assert "plain lines have no columns" in refusal("count", file("a\n", "a.txt"), "--by", "shop")
+    assert "not UTF-8" in refusal("count", file("a\n".encode("utf-16"), "a.txt"))
+    assert "it is empty" in run("count", file(""), "--column", "user").notes
