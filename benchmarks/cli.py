@@ -36,7 +36,8 @@ EVENTS = """
     COPY (SELECT time, shop, user FROM events) TO 'events.csv' (TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%SZ');
     COPY (SELECT user FROM events) TO 'users.txt' (HEADER false);
     COPY (
-        SELECT format(e'*3\\r\\n$5\\r\\nPFADD\\r\\n${{}}\\r\\n{{}}\\r\\n${{}}\\r\\n{{}}\\r', len(key), key, len(user), user)
+        SELECT format(e'*3\\r\\n$5\\r\\nPFADD\\r\\n${{}}\\r\\n{{}}\\r\\n${{}}\\r\\n{{}}\\r',
+            len(key), key, len(user), user)
         FROM events
     ) TO 'commands.resp' (HEADER false, QUOTE '');
 """

@@ -3,13 +3,16 @@
 import pytest
 from redis import RedisCluster
 
+from tests.support.clusters import Load, start_cluster
 from tests.support.command import DAILY, answer, refusal, url, write_events
-from tests.support.servers import REDIS, free_port, wait_until
+from tests.support.servers import OURS, REDIS, free_port, wait_until
 from tests.support.sketches import registers
 
 
-@pytest.fixture
-def shards(start):
+@pytest.fixture(params=[OURS, REDIS])
+def shards(request, start):
+    if request.param == OURS:
+        return start_cluster(start, 3)
     buses = [free_port() for _ in range(3)]
     nodes = [start("--cluster-enabled", "yes", "--cluster-port", bus, kind=REDIS) for bus in buses]
     clients = [node.connect() for node in nodes]
@@ -49,3 +52,19 @@ def test_a_cluster_gives_the_answers_of_a_single_server(shards, start, tmp_path)
 
     shards[2].kill()
     assert str(shards[2].port) in refusal("union", "uv:*", *at_cluster)
+
+
+def test_growing_from_two_shards_to_three_under_load_loses_nothing(start):
+    old, new = start_cluster(start, 2), start_cluster(start, 3)
+    migrate = "migrate", "--from", url(old[0]), "--to", url(new[0])
+    with RedisCluster("127.0.0.1", old[0].port) as before, RedisCluster("127.0.0.1", new[0].port) as after:
+        with Load(before.pfadd) as load:
+            load.wait_for(200)
+            answer(*migrate)
+            load.wait_for(100)
+            load.send = after.pfadd
+            load.wait_for(100)
+            answer(*migrate)
+        single = load.feed(start()).connect()
+        for key in single("KEYS", "*"):
+            assert registers(after.get(key)) == registers(single("GET", key))

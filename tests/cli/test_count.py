@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.command import PROGRAM, answer, run, write_events
+from tests.support.command import PROGRAM, answer, refusal, run, write_events
 
 
 def test_counts_are_those_of_redis_and_the_shadow_test_is_exact(tmp_path, peer):
@@ -84,3 +84,9 @@ def test_help_imports_nothing_heavy():
     assert "migrate" in listing.stdout
     assert "typer" in imported
     assert not imported & {"duckdb", "matplotlib", "numpy", "pyarrow", "redis", "rich"}
+
+
+@pytest.mark.parametrize(("package", "extra"), [("duckdb", "cli"), ("distributed", "dask")])
+def test_a_missing_extra_is_named(file, monkeypatch, package, extra):
+    monkeypatch.setitem(sys.modules, package, None)
+    assert refusal("count", file("a\n", "a"), "--scheduler", "unused").endswith(f"pip install 'hll-server[{extra}]'")

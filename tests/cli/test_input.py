@@ -123,7 +123,9 @@ REFUSED = [
     ("time;user\n2026-03-01;17\n2026-03-01;1,23457E+18\n", "holds floats such as 1,23457E+18"),
     (JSONL + '{"user": 7.0}\n', "7.0 is a float"),
     (JSONL + '{"user": true}\n', "neither text nor a whole number"),
-    (JSONL + '{"user": \n', "not a whole JSON object"),
+    (JSONL + '{"user": \n', "line 4 is not a whole JSON object"),
+    (JSONL * 50 + '{"user": \n', "a line near line 15"),
+    ("\n" * 2_000_000 + CSV, "no header in its first 100 lines"),
     (JSONL + "[1]\n", "[1] is not a JSON object"),
     (JSONL.replace("user", "visitor"), "no column 'user'; its columns are: time, shop, visitor"),
     (parquet_of({**COLUMNS, "user": [1.0, 2.0, 3.0]}), "DOUBLE, a float"),
@@ -217,4 +219,4 @@ def test_missing_files_and_columns(file, tmp_path):
     assert "--column; its columns are: time, shop, user" in refusal("count", file(CSV, "events.CSV.gz"))
     assert "plain lines have no columns" in refusal("count", file("a\n", "a.txt"), "--by", "shop")
     assert "not UTF-8" in refusal("count", file("a\n".encode("utf-16"), "a.txt"))
-    assert "it is empty" in run("count", file(""), "--column", "user").notes
+    assert "it is empty" in run("count", file("\ufeff"), "--column", "user").notes

@@ -40,9 +40,9 @@ def lookalikes(groups: Iterable[Group]) -> list[str]:
     """Point out labels that were kept apart, as an application's keys would be, but may be meant as one."""
     spellings = defaultdict(set)
     for at, label in {each for group in groups for each in enumerate(group)}:
-        spellings[at, plain(label)].add(label)
+        spellings[at, plain(label).rstrip(".")].add(label)
     alike = sorted(" and ".join(map(ascii, sorted(labels))) for labels in spellings.values() if len(labels) > 1)
-    return [f"these differ only in case or spelling of accents, and are counted apart: {some(alike)}"] if alike else []
+    return [f"these look alike, but are spelled differently and so counted apart: {some(alike)}"] if alike else []
 
 
 def _figures(sketch: Sketch, exact: int | None) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import csv
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -51,6 +50,8 @@ def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
     def merit(row: Header) -> tuple[int, int]:
         return sum(bool(name and _alike(name, row.names)) for name in wanted), len(row.names)
 
+    if not rows:
+        raise Failure(f"it has no header in its first {HEADER_WITHIN} lines")
     header = max(rows, key=merit)
     for above in rows:
         # Otherwise a value that equals a column's name would pass for the header, and the rows above it be lost.
@@ -67,9 +68,12 @@ def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
 def json_paths(lines: Sequence[str]) -> dict[str, Path]:
     """Return the keys that these records have. Nested ones are called `outer.inner`."""
     paths: dict[str, Path] = {}
-    for line in lines:
-        with suppress(ValueError, RecursionError):  # DuckDB will name the line
-            paths.update({".".join(path): path for path in _paths(json.loads(line, parse_int=str))})
+    for number, line in enumerate(lines, 1):
+        try:
+            record = json.loads(line.strip() or "{}", parse_int=str)
+            paths.update({".".join(path): path for path in _paths(record)})
+        except (ValueError, RecursionError):
+            raise Failure(f"line {number} is not a whole JSON object: {line[:80]}") from None
     return paths
 
 

@@ -1,6 +1,7 @@
 """A file's rows, in batches of Arrow columns: the identifiers, and then each field that they are grouped by."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Generator
 from itertools import chain
 from pathlib import PurePath
@@ -36,7 +37,7 @@ def read(path: str, job: Job, notes: list[str], advance: Advance) -> Generator[B
         from hll.cli.files import tables  # DuckDB takes a tenth of a second to load
 
         if format != "parquet":
-            if not first.strip():
+            if len(first) < streams.BLOCK and not first.removeprefix(BOM_UTF8).strip():
                 notes.append("it is empty")
                 return
             read_text = tables.read_jsonl if format == "jsonl" else tables.read_csv

@@ -38,9 +38,7 @@ def chunks(raw: BufferedReader, advance: Advance) -> Iterator[bytes]:
     """Yield the content, unpacked, and report how many of the file's own bytes that took."""
     head = raw.peek(16)
     codec = next((name for name, magic in CODECS.items() if re.match(magic, head)), None)
-    stream: Any = raw
-    if codec:
-        stream = lzma.LZMAFile(raw) if codec == "xz" else pyarrow.CompressedInputStream(raw, codec)
+    stream = _unpacked(raw, codec) if codec else raw
     position = 0
     try:
         while chunk := stream.read(BLOCK):
@@ -95,6 +93,10 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
+
+
+def _unpacked(raw: BufferedReader, codec: str) -> Any:
+    return lzma.LZMAFile(raw) if codec == "xz" else pyarrow.CompressedInputStream(raw, codec)
 
 
 def _with_line_feeds(block: bytes) -> bytes:

@@ -195,8 +195,8 @@ def _explain(message: str, lines_above: int) -> str:
         else:
             cause = "is too long, or not CSV"
         return f"line {int(row[1]) + lines_above} {cause}: {row[2] or ''}"
-    if record := re.search(r"Malformed JSON.* in line \d+: ([^.]*)", message):
-        return f"a line is not a whole JSON object: {record[1]}"
+    if record := re.search(r"Malformed JSON.* in line (\d+): ([^.]*)", message):
+        return f"a line near line {record[1]} is not a whole JSON object: {record[2]}"
     return re.sub(r"^.*? Error: |( in)?( file)? ['\"]/dev/fd/\d+['\"]", "", message.partition("\n")[0])
 
 
