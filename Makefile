@@ -31,8 +31,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The README's table or, with SUITE=wide, ultra, library, accuracy or cli, one of the others.
 bench: build
-	@$(BIN)/python -m benchmarks $(ARGS)
+	@$(BIN)/python -m benchmarks$(if $(SUITE),.$(SUITE)) $(ARGS)
 
 # Writes the pages that are generated from the declarations.
 docs: build

@@ -30,14 +30,15 @@ class Arena:
     def __init__(self, *, appendonly: str) -> None:
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, {cores[-1]})
-        self._pinned = ["taskset", "-c", str(cores[0])]
+        self._cores = str(cores[0]), str(cores[-1])
         self._options = ("--save", "", "--appendonly", appendonly)
 
     @contextmanager
-    def running(self, kind: str) -> Iterator[Server]:
+    def running(self, kind: str, *options: object, beside_client: bool = False) -> Iterator[Server]:
+        command = ["taskset", "-c", self._cores[beside_client], *program(kind)]
         with (
             tempfile.TemporaryDirectory() as folder,
-            Server([*self._pinned, *program(kind)], Path(folder, "data"), *self._options) as server,
+            Server(command, Path(folder, "data"), *self._options, *options) as server,
         ):
             yield server
 
@@ -58,7 +59,7 @@ def receive(sock: socket.socket) -> bytes:
     raise ConnectionError("the server hung up")
 
 
-def drive(server: Server, work: list[Batch], connections: int = 1) -> bytes:
+def drive(server: Server, work: list[Batch], connections: int = 1, protocol: int = 2) -> bytes:
     """Keep one batch in flight on each connection until all are answered, and return the replies."""
     pending, replies = iter(work), []
     owed: dict[socket.socket, int] = {}
@@ -72,8 +73,7 @@ def drive(server: Server, work: list[Batch], connections: int = 1) -> bytes:
 
     with ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
-        for _ in range(connections):
-            sock = stack.enter_context(Client.connect(server.port)).socket
+        for sock in [stack.enter_context(Client.connect(server.port, protocol)).socket for _ in range(connections)]:
             sock.settimeout(None)  # a timeout would cost a poll before every call
             selector.register(sock, selectors.EVENT_READ, sock)
             send_next(sock)

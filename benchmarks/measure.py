@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from benchmarks.driver import CONTESTANTS, REFERENCE, Arena, batches, drive
 from benchmarks.workloads import Workload
+from tests.support.replication import EAGER, follow
 
 
 class Sample(NamedTuple):
@@ -52,7 +53,7 @@ def cpu(arena: Arena, workload: Workload, rounds: int) -> Row:
         server = servers[kind]
         drive(server, setup)
         cpu_before, wall_before = cpu_nanoseconds(server.process.pid), time.perf_counter_ns()
-        replies = drive(server, work, workload.connections)
+        replies = drive(server, work, workload.connections, workload.protocol)
         wall = time.perf_counter_ns() - wall_before
         spent = cpu_nanoseconds(server.process.pid) - cpu_before
         # Several connections are served in no fixed order, so only errors can be looked for there.
@@ -60,7 +61,9 @@ def cpu(arena: Arena, workload: Workload, rounds: int) -> Row:
         return Sample((spent / workload.units, wall / workload.units), answer)
 
     with ExitStack() as stack:
-        servers = {kind: stack.enter_context(arena.running(kind)) for kind in CONTESTANTS}
+        servers = {kind: stack.enter_context(arena.running(kind, *EAGER)) for kind in CONTESTANTS}
+        for kind in CONTESTANTS if workload.replicated else ():
+            follow(stack.enter_context(arena.running(kind, beside_client=True)), servers[kind])
         return alternate(sample, rounds)
 
 

@@ -14,6 +14,8 @@ class Workload:
     units: int  # what the cost is divided by
     depth: int  # commands in flight on a connection
     connections: int = 1
+    protocol: int = 2
+    replicated: bool = False  # each server has a replica of its own kind
 
 
 def visitors(rng: Random, count: int) -> list[bytes]:
