@@ -27,7 +27,7 @@ cdef class Parser:
     cdef Py_ssize_t _missing_args
     cdef Py_ssize_t _pushed
 
-    cdef int lend(self, unsigned char* data, Py_ssize_t size) except -1
+    cdef int lend(self, unsigned char* data, Py_ssize_t size, Py_ssize_t headroom) except -1
     cdef int keep(self) except -1
     cdef int advance(self) except -1
     cpdef Py_ssize_t unread(self) noexcept

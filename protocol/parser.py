@@ -56,18 +56,21 @@ class Parser:
         self._missing_args: Py_ssize_t = 0
 
     def feed(self, data: bytes) -> None:
-        self.lend(cast(p_uchar, data), len(data))
+        self.lend(cast(p_uchar, data), len(data), 0)
         self.keep()
 
     def next_request(self) -> list[bytes] | None:
         """Return the next whole request, if one has arrived."""
         return self.arguments(0) if self.advance() else None
 
-    def lend(self, data: p_uchar, size: Py_ssize_t) -> None:
-        """Add bytes, which must stay where they are until `keep` is called."""
-        if self._at == self._end:
+    def lend(self, data: p_uchar, size: Py_ssize_t, headroom: Py_ssize_t) -> None:
+        """Add bytes, which must stay where they are until `keep` is called. Some room before them may be lent too."""
+        unread: Py_ssize_t = self.unread()
+        if unread <= min(headroom, size):  # it is cheaper to put the old before the new than the new behind the old
+            if unread > 0:
+                memmove(data - unread, self._at, unread)
             self._kept.clear()
-            self._at, self._end = data, data + size
+            self._at, self._end = data - unread, data + size
         else:
             self._store(data, size)
 

@@ -6,7 +6,7 @@ cdef class Command:
     cdef readonly object handler
     cdef readonly tuple flags, key_positions
     cdef readonly dict subcommands
-    cdef readonly Py_ssize_t arity, key_count_at
+    cdef readonly Py_ssize_t name_words, arity, key_count_at
     cdef readonly bint in_kernel, writes, never_queued, not_in_transactions
     cdef public long long calls, nanoseconds, rejected, failed
     cdef bytes spelling

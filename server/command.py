@@ -31,6 +31,7 @@ class Command:
     ) -> None:
         required = syntax.partition("[")[0].split()
         self.name = "|".join(itertools.takewhile(re.compile("[A-Z._-]+").fullmatch, required[:2])).lower()
+        self.name_words = 1 + self.name.count("|")
         self.spelling = self.name.encode()
         self.syntax, self.handler, self.summary = syntax, handler, summary
         self.group = GROUP_OF.get(self.name.partition("|")[0], "hyperloglog")  # all that Redis lacks is about sketches

@@ -32,7 +32,10 @@ REPLY_BATCH = declare(cython.const[Py_ssize_t], 256 << 10)
 LARGEST_REPLY = declare(cython.const[Py_ssize_t], 1 << 30)
 
 # All connections receive here, because each is done with it before the next one reads.
-_inbox = declare(bytearray, bytearray(256 << 10))
+# The room in front is for the start of a request that an earlier read left unfinished.
+INBOX_BYTES = declare(cython.const[Py_ssize_t], 256 << 10)
+_storage = declare(bytearray, bytearray(2 * INBOX_BYTES))
+_inbox = declare(object, memoryview(_storage)[INBOX_BYTES:])
 
 
 class Outbox:
@@ -40,11 +43,12 @@ class Outbox:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
+        self._call_soon = asyncio.get_running_loop().call_soon  # finding the loop costs a system call
         self._connections: list[Connection] = []
 
     def add(self, connection: Connection) -> None:
         if not self._connections:
-            asyncio.get_running_loop().call_soon(self._send_all)
+            self._call_soon(self._send_all)
         self._connections.append(connection)
 
     def _send_all(self) -> None:
@@ -87,7 +91,7 @@ class Connection:
         self.client.server.connections.pop(self.client.id, None)
         self._write = self.transport = None  # type: ignore[assignment]
 
-    def get_buffer(self, size_hint: int) -> bytearray:
+    def get_buffer(self, size_hint: int) -> object:
         return _inbox
 
     def buffer_updated(self, size: Py_ssize_t) -> None:
@@ -95,10 +99,10 @@ class Connection:
             return
         self.client.stats.bytes_in += size
         try:
-            self.client.parser.lend(cast(p_uchar, _inbox), size)
+            self.client.parser.lend(cast(p_uchar, _storage) + INBOX_BYTES, size, INBOX_BYTES)
         except MemoryError:
             self._hang_up_with(ReplyError(errors.OUT_OF_MEMORY))
-        self._serve(size == len(_inbox))
+        self._serve(size == INBOX_BYTES)
 
     def eof_received(self) -> bool:
         self._input_ended = True

@@ -81,7 +81,7 @@ class Dispatcher:
     def execute(self, client: Client, transaction: Transaction) -> None:
         """Run a transaction's requests, as one piece in time and in the journal."""
         parser: Parser = Parser()
-        parser.lend(transaction.requests.data, transaction.requests.size)
+        parser.lend(transaction.requests.data, transaction.requests.size, 0)
         calling: Command | None = client.command
         args, argc = client.args, client.argc
         client.reply.array(transaction.length)
@@ -191,7 +191,7 @@ class Dispatcher:
             if command.in_kernel:
                 command.handler(client)
             else:
-                client.reply.value(command.handler(client, *client.arguments(1 + command.name.count("|"))))
+                client.reply.value(command.handler(client, *client.arguments(command.name_words)))
         except Exception as error:
             command.failed += 1
             self._fail(client, error)

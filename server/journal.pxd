@@ -14,6 +14,7 @@ cdef class Journal:
     cdef Py_ssize_t _selected
     cdef int _transaction
     cdef bint _flush_scheduled
+    cdef object _loop
     cdef list _waiters
 
     cpdef int reserve(self, Py_ssize_t size) except -1

@@ -44,6 +44,7 @@ class Journal:
         self._selected: Py_ssize_t = -1
         self._transaction = OUTSIDE
         self._flush_scheduled: bint = False
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._waiters: list[Callable[[], None]] = []
 
     def reserve(self, size: Py_ssize_t) -> None:
@@ -63,7 +64,8 @@ class Journal:
             return False
         if not self._flush_scheduled:
             self._flush_scheduled = True
-            asyncio.get_running_loop().call_soon(self.flush)
+            self._loop = self._loop or asyncio.get_running_loop()  # finding it costs a system call
+            self._loop.call_soon(self.flush)
         if self._transaction == UNWRITTEN:
             self._transaction = WRITTEN
             self.stream.value((b"MULTI",))

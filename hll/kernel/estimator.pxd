@@ -1,4 +1,4 @@
-from hll.kernel.types cimport BYTE_VALUES
+from hll.kernel.types cimport BYTE_VALUES, unaliased, vectorised
 
 cdef void tally(unsigned char* registers, Py_ssize_t count, unsigned int* histogram, Py_ssize_t slots) noexcept
 cdef long long estimate(unsigned int* histogram, Py_ssize_t precision) noexcept

@@ -1,31 +1,60 @@
 """From registers to a count: Ertl's estimator (arXiv:1702.01284), which needs only the histogram of their values."""
 
 import cython
-from cython import Py_ssize_t, declare, double, longlong, p_uchar, p_uint
+from cython import Py_ssize_t, declare, double, longlong, p_uchar, p_uint, uchar
 from cython.cimports.libc.math import INFINITY, llround, sqrt
 from cython.cimports.libc.string import memset
 
 if not cython.compiled:
-    pass
+    from hll.kernel.types import BYTE_VALUES, unaliased, vectorised
 
 ALPHA = declare(cython.const[double], 0.7213475204444817)  # 1 / (2 ln 2)
 LARGEST_COUNT = declare(cython.const[longlong], 0x7FFFFFFFFFFFFFFF)
+BLOCK = declare(cython.const[Py_ssize_t], 128)  # a byte can count this many
+NARROW = declare(cython.const[Py_ssize_t], 20)
 
 
 def tally(registers: p_uchar, count: Py_ssize_t, histogram: p_uint, slots: Py_ssize_t) -> None:
-    """Fill in the histogram of a multiple of eight registers, each of which is below `slots`."""
+    """Fill in the histogram of 16 registers or a higher power of two, each of which is below `slots`."""
     # Neighbours often hold one value. Eight partial histograms keep their increments from waiting for each other.
     partial = declare("unsigned int[BYTE_VALUES][8]")
     memset(partial, 0, slots * cython.sizeof(partial[0]))
+    memset(histogram, 0, slots * cython.sizeof(cython.uint))
+    block: Py_ssize_t
     at: Py_ssize_t
     lane: Py_ssize_t
-    for at in range(0, count, 8):
-        for lane in range(8):
-            partial[registers[at + lane]][lane] += 1
+    for block in range((count + BLOCK - 1) // BLOCK):
+        start: Py_ssize_t = block * BLOCK
+        if count < BLOCK or slots == BYTE_VALUES or not _tally_if_narrow(registers + start, histogram):
+            for at in range(start, min(start + BLOCK, count), 8):
+                for lane in range(8):
+                    partial[registers[at + lane]][lane] += 1
     for at in range(slots):
-        histogram[at] = 0
         for lane in range(8):
             histogram[at] += partial[at][lane]
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _tally_if_narrow(block: unaliased, histogram: p_uint) -> vectorised:
+    """Where a block's values lie close together, vector code counts each value faster than a loop counts each byte."""
+    lowest: uchar = 255
+    highest: uchar = 0
+    at: Py_ssize_t
+    for at in range(BLOCK):
+        lowest, highest = min(lowest, block[at]), max(highest, block[at])
+    if highest - lowest > NARROW:
+        return False
+    left: Py_ssize_t = BLOCK
+    while lowest < highest and left:
+        found: uchar = 0
+        for at in range(BLOCK):
+            found += block[at] == lowest
+        histogram[lowest] += found
+        left -= found
+        lowest += 1
+    histogram[highest] += left
+    return True
 
 
 def estimate(histogram: p_uint, precision: Py_ssize_t) -> longlong:

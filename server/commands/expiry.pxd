@@ -7,3 +7,4 @@ cpdef bint expire_at(Client client, long long deadline, Py_ssize_t conditions) e
 
 cdef int _expire(Client client, long long unit, bint relative) except -1
 cdef Py_ssize_t _conditions(Client client) except -1
+cdef int _reply_time_left(Client client, long long since, long long unit) except -1

@@ -51,28 +51,28 @@ def pexpireat(client: Client) -> None:
     _expire(client, MILLISECONDS, False)
 
 
-@command("TTL key", "readonly fast")
-def ttl(client: Client, key: bytes) -> Value:
+@command("TTL key", "readonly fast", in_kernel=True)
+def ttl(client: Client) -> None:
     """Return the seconds that a key has left: -1 if it does not expire, and -2 if it is missing."""
-    return _time_until_deadline(client, key, client.clock.now, SECONDS)
+    _reply_time_left(client, client.clock.now, SECONDS)
 
 
-@command("PTTL key", "readonly fast")
-def pttl(client: Client, key: bytes) -> Value:
+@command("PTTL key", "readonly fast", in_kernel=True)
+def pttl(client: Client) -> None:
     """Return the milliseconds that a key has left: -1 if it does not expire, and -2 if it is missing."""
-    return _time_until_deadline(client, key, client.clock.now, MILLISECONDS)
+    _reply_time_left(client, client.clock.now, MILLISECONDS)
 
 
-@command("EXPIRETIME key", "readonly fast")
-def expiretime(client: Client, key: bytes) -> Value:
+@command("EXPIRETIME key", "readonly fast", in_kernel=True)
+def expiretime(client: Client) -> None:
     """Return when a key expires, as a Unix time in seconds."""
-    return _time_until_deadline(client, key, 0, SECONDS)
+    _reply_time_left(client, 0, SECONDS)
 
 
-@command("PEXPIRETIME key", "readonly fast")
-def pexpiretime(client: Client, key: bytes) -> Value:
+@command("PEXPIRETIME key", "readonly fast", in_kernel=True)
+def pexpiretime(client: Client) -> None:
     """Return when a key expires, as a Unix time in milliseconds."""
-    return _time_until_deadline(client, key, 0, MILLISECONDS)
+    _reply_time_left(client, 0, MILLISECONDS)
 
 
 @command("PERSIST key", "write fast")
@@ -146,10 +146,10 @@ def _conditions(client: Client) -> Py_ssize_t:
     return conditions
 
 
-def _time_until_deadline(client: Client, key: bytes, since: int, unit: int) -> int:
-    description = client.database.examine(key)
-    if description is None:
-        return -2
-    if description.deadline is None:
-        return -1
-    return (max(description.deadline - since, 0) + unit // 2) // unit
+def _reply_time_left(client: Client, since: longlong, unit: longlong) -> None:
+    slot: Slot = client.database.glance(client.key(1))
+    left: longlong = -2 if slot == NULL else -1
+    if slot != NULL and slot.timer:
+        left = max(client.database.deadlines.timers[slot.timer].deadline - since, 0)
+        left = left // unit + (2 * (left % unit) >= unit)
+    client.reply.integer(left)

@@ -19,12 +19,6 @@ RANDOM_CANDIDATES = 16  # the gaps between hashes are uneven, but even out over 
 LONGEST_EMBEDDED = 44
 
 
-@command("EXISTS key [key ...]", "readonly fast")
-def exists(client: Client, *keys: bytes) -> Value:
-    """Return how many of the keys exist."""
-    return sum(client.database.examine(key) is not None for key in keys)
-
-
 @command("TOUCH key [key ...]", "readonly fast")
 def touch(client: Client, *keys: bytes) -> Value:
     """Mark keys as just used, and return how many of them exist."""

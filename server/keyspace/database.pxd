@@ -25,12 +25,14 @@ cdef class Database:
 
     cdef Slot peek(self, Key key) except? NULL
     cdef Slot find(self, Key key) except? NULL
+    cdef Slot glance(self, Key key) except? NULL
     cdef Slot read(self, Key key) except? NULL
     cdef Slot insert(self, Key key, Blob blob) except NULL
     cdef Slot store(self, Key key, Slot slot, Slice value) except NULL
     cdef int remove(self, Key key, Slot slot) except -1
     cdef int changed(self, Key key) except -1
 
+    cdef Slot _counted(self, Slot slot) noexcept
     cdef int _expire(self, Key key, Slot slot) except -1
 
 cdef Blob _new_blob(Key key, Slice value) except NULL

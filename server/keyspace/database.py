@@ -66,12 +66,13 @@ class Database:
             slot.blob.stamp = self._clock.now // MILLISECONDS_PER_STAMP
         return slot
 
+    def glance(self, key: Key) -> Slot:
+        """Peek, and count a hit or a miss."""
+        return self._counted(self.peek(key))
+
     def read(self, key: Key) -> Slot:
         """Find, and count a hit or a miss."""
-        slot: Slot = self.find(key)
-        self._stats.hits += slot != NULL
-        self._stats.misses += slot == NULL
-        return slot
+        return self._counted(self.find(key))
 
     def insert(self, key: Key, blob: Blob) -> Slot:
         """Take over the blob of a key that was not found."""
@@ -128,10 +129,7 @@ class Database:
 
     def examine(self, name: bytes) -> Description | None:
         """Describe, and count a hit or a miss."""
-        description = self.describe(name)
-        self._stats.hits += description is not None
-        self._stats.misses += description is None
-        return description
+        return None if self.glance(_key(name)) == NULL else self.describe(name)
 
     def copy_of(self, name: bytes) -> bytes | None:
         """Return a key's value without counting that as a use, a hit or a miss."""
@@ -229,6 +227,11 @@ class Database:
                     notify()
         self.table, other.table = other.table, self.table
         self.deadlines, other.deadlines = other.deadlines, self.deadlines
+
+    def _counted(self, slot: Slot) -> Slot:
+        self._stats.hits += slot != NULL
+        self._stats.misses += slot == NULL
+        return slot
 
     def _expire(self, key: Key, slot: Slot) -> None:
         self._journal.reserve(key.size)

@@ -1,4 +1,4 @@
-"""DEL and UNLINK."""
+"""EXISTS, DEL and UNLINK."""
 
 import cython
 from cython import NULL, Py_ssize_t
@@ -8,6 +8,16 @@ from server.commands.registry import command
 
 if not cython.compiled:
     from server.keyspace.types import Key, Slot
+
+
+@command("EXISTS key [key ...]", "readonly fast", in_kernel=True)
+def exists(client: Client) -> None:
+    """Return how many of the keys exist."""
+    found: Py_ssize_t = 0
+    position: Py_ssize_t
+    for position in range(1, client.argc):
+        found += client.database.glance(client.key(position)) != NULL
+    client.reply.integer(found)
 
 
 @command("DEL key [key ...]", "write", in_kernel=True)
