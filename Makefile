@@ -9,30 +9,30 @@ run: build
 	@mkdir -p data
 	$(BIN)/hll-server --dir data $(ARGS)
 
-test: build
+test: build .venv/tools
 	$(BIN)/pytest --ignore tests/interop $(ARGS)
 
 SANITIZED_TESTS = tests/hll tests/protocol tests/server tests/fuzz
-test-sanitized: .venv/installed
+test-sanitized: .venv/tools
 	scripts/sanitized gcc -m pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
 
-test-interop: build
+test-interop: build .venv/tools
 	$(BIN)/pytest tests/interop $(ARGS)
 
-fuzz: .venv/installed
+fuzz: .venv/tools
 	scripts/sanitized clang -m tests.fuzz $(ARGS)
 
-soak: build
+soak: build .venv/tools
 	$(BIN)/python -m tests.soak $(ARGS)
 
-lint: .venv/installed
+lint: .venv/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # The README's table or, with SUITE=wide, ultra, library, accuracy or cli, one of the others.
-bench: build
+bench: build .venv/tools
 	@$(BIN)/python -m benchmarks$(if $(SUITE),.$(SUITE)) $(ARGS)
 
 # Writes the pages that are generated from the declarations.
@@ -49,7 +49,12 @@ build: .venv/installed
 	@scripts/check-toolchain $(PYTHON)
 	$(PYTHON) -m venv .venv
 	@echo "Installing, and compiling the kernel. This takes a minute or two."
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[build]'
+	@touch $@
+
+.venv/tools: .venv/installed
+	@echo "Installing the tools for tests and benchmarks."
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[build,dev]'
 	@touch $@
 
 # Leaves data/, which is yours.
