@@ -41,6 +41,7 @@ kernel = [
             "-fno-plt",
             "-finline-limit=400",
             "-Wno-array-bounds",
+            "-Wno-attributes",
             "-Wno-maybe-uninitialized",
             *SANITIZER_FLAGS,
         ],
