@@ -24,7 +24,7 @@ LOCAL_SERVER = "redis://127.0.0.1:6379"
 
 Files = Annotated[
     list[str] | None,
-    Argument(metavar="FILE...", help="Plain lines, CSV, TSV, JSON Lines or Parquet. None, or -, is standard input."),
+    Argument(metavar="FILE", help="Plain lines, CSV, TSV, JSON Lines or Parquet. None, or -, is standard input."),
 ]
 Column = Annotated[str | None, Option(metavar="NAME", help="The column of identifiers. Plain lines need none.")]
 Format = Annotated[
@@ -110,7 +110,7 @@ def load(
 
 @app.command()
 def union(
-    patterns: Annotated[list[str], Argument(metavar="PATTERN...", help="Keys, globs, or templates with a time.")],
+    patterns: Annotated[list[str], Argument(metavar="PATTERN", help="Keys, globs, or templates with a time.")],
     last: Last = None,
     first: From = None,
     final: To = None,

@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's sketches, or a message that names the cause."""
 
+import bz2
 import gzip
 import lzma
 from datetime import UTC, date, datetime
@@ -79,6 +80,7 @@ SAVED = {
     "parquet with bytes": parquet_of({**COLUMNS, "user": [each.encode() for each in COLUMNS["user"]]}),
     "packed parquet": gzip.compress(parquet_of(COLUMNS)),
     "gzip in two parts": gzip.compress(CSV[:30].encode()) + gzip.compress(CSV[30:].encode()),
+    "bzip2": bz2.compress(CSV.encode()),
     "xz": lzma.compress(JSONL.encode()),
     "zstd": pyarrow.compress(CSV.encode(), "zstd", asbytes=True),
     "lz4": pyarrow.compress(CSV.encode(), "lz4", asbytes=True),

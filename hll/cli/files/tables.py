@@ -63,7 +63,7 @@ def read_csv(blocks: Iterator[bytes], job: Job, notes: list[str]) -> Iterator[Ba
 
     # Lines that hold no row are emptied and not removed, so that DuckDB's line numbers stay true.
     *_, header_line, body = first.split(b"\n", header.line + 1)
-    repeated = b"\n%b\n" % header_line if len(header.names) > 1 else None
+    repeated = header_line if len(header.names) > 1 else None
     tidy = (_without_filler(block, repeated) for block in chain([body], blocks))
     layout = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.names)))
     with streams.as_pipe(tidy) as pipe, _database(job, header.line + 1) as database:
@@ -210,11 +210,12 @@ def _head(block: bytes) -> list[str]:
 def _without_filler(block: bytes, header: bytes | None) -> bytes:
     """Empty the lines that hold only spaces, or the header again, as joined files do."""
     codes = numpy.frombuffer(block, "u1")
-    if block.startswith(b" ") or ((codes[:-1] == ord("\n")) & (codes[1:] == ord(" "))).any():
+    first_bytes = block[:1] + codes[1:][codes[:-1] == ord("\n")].tobytes()  # a quick way to rule both out
+    if b" " in first_bytes:
         block = re.sub(rb"(?m)^ +$", b"", block)
-    if header and block.startswith(header[1:]):
-        block = block[len(header) - 2 :]
-    return block.replace(header, b"\n\n") if header else block
+    if header and header[:1] in first_bytes:
+        block = (b"\n" + block).replace(b"\n%b\n" % header, b"\n\n")[1:]
+    return block
 
 
 def _refuse_decimals(identifiers: Any, job: Job) -> None:
