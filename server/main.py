@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import uvloop
@@ -22,6 +22,7 @@ from server.network.listeners import Listeners
 from server.network.patrol import Patrol
 from server.process import Process, StartError
 from server.state import Server
+from server.storage import rdb
 from server.storage.errors import StorageError
 from server.version import VERSION
 
@@ -47,16 +48,22 @@ async def serve(settings: Settings, process: Process) -> Server:
     if settings.ignored:
         log.info("Ignoring directives that make no difference here: %s", ", ".join(settings.ignored))
     server = Server(settings)
-    server.storage.open(partial(admission.admit, server))
-    loop = asyncio.get_running_loop()
-    for signal_number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(signal_number, server.shut_down)
     listeners = Listeners(settings)
-    await listeners.open(lambda: Connection(server))
     if settings.metrics_port:
         from server.monitoring import metrics  # its library is slow to load
 
         await metrics.listen(server)
+
+    def admit(source: Path, notes: rdb.Notes) -> None:
+        """All that can refuse the start comes before any file changes: a port may be a live Redis's, on this folder."""
+        listeners.claim()
+        admission.admit(server, source, notes)
+
+    server.storage.open(admit)
+    loop = asyncio.get_running_loop()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(signal_number, server.shut_down)
+    await listeners.open(lambda: Connection(server))
     server.replication.start()
     gc.freeze()  # what start-up made is here to stay, and need not be walked again
     chores = [

@@ -26,25 +26,29 @@ class Listeners:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._servers: list[asyncio.Server] = []
+        self._bound: list[tuple[socket.socket, dict[str, Any]]] = []  # each with its options for TLS
         self.places: list[str] = []  # for the log
 
-    async def open(self, new_connection: Callable[[], Any]) -> None:
-        settings, loop = self._settings, asyncio.get_running_loop()
+    def claim(self) -> None:
+        """Take the addresses, or raise a StartError. Nobody is served yet."""
+        settings = self._settings
         for port, options in [(settings.port, {}), (settings.tls_port, self._tls_options())]:
             for bound in bind(settings.bind, port):
                 self.places.append(spell(bound.getsockname()) + (" (TLS)" if options else ""))
-                self._servers.append(
-                    await loop.create_server(new_connection, sock=bound, backlog=settings.tcp_backlog, **options)
-                )
-        settings.follow("tcp-keepalive", self._keep_alive)
+                self._bound.append((bound, options))
         if settings.unixsocket:
             bound = self._bind_unix()
             self.places.append(bound.getsockname())
-            self._servers.append(
-                await loop.create_unix_server(new_connection, sock=bound, backlog=settings.tcp_backlog)
-            )
-        if not self._servers:
+            self._bound.append((bound, {}))
+        if not self._bound:
             raise StartError("there is nowhere to listen: set port and bind, tls-port, or unixsocket")
+
+    async def open(self, new_connection: Callable[[], Any]) -> None:
+        settings, loop = self._settings, asyncio.get_running_loop()
+        for bound, options in self._bound:
+            create = loop.create_unix_server if bound.family == socket.AF_UNIX else loop.create_server
+            self._servers.append(await create(new_connection, sock=bound, backlog=settings.tcp_backlog, **options))
+        settings.follow("tcp-keepalive", self._keep_alive)
 
     def close(self) -> None:
         for server in self._servers:

@@ -1,5 +1,7 @@
 """A torn tail is cut off. Any other damage stops the start, and changes no file."""
 
+import socket
+
 import pytest
 
 from server.storage.rdb.versions import checksum
@@ -154,3 +156,10 @@ def test_a_log_from_before_redis_7_is_not_ignored(tmp_path, refusal):
 @pytest.mark.parametrize("options", [(), ("--appendonly", "no"), ("--appendonly", "no", "--save", "")])
 def test_a_second_server_on_the_folder_is_refused(server, refusal, options):
     assert "another server" in refusal(server.directory, *options)
+
+
+@pytest.mark.parametrize("option", ["--port", "--metrics-port"])
+def test_a_start_on_a_port_that_is_taken_changes_no_file(crashed, refusal, option):
+    edit(increment(crashed), lambda data: data + ADD[:10])  # as a Redis that still runs may be writing it
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "cannot listen" in refusal(crashed.directory, option, taken.getsockname()[1])
