@@ -165,6 +165,8 @@ class Connection:
         """Take a turn. `busy` says that the socket probably holds more, which must wait for the next one."""
         client: Client = self.client
         reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up and client.parser.trusted else REPLY_BATCH
+        if self._held:  # or else a client that keeps writing would keep putting off its earlier replies
+            reply_limit = 0
         try:
             try:
                 self._done = self._dispatcher.run(client, reply_limit)
