@@ -48,7 +48,8 @@ def role(client: Client) -> Value:
         state = "connect" if link.state == "stopped" else link.state
         return ["slave", link.host, link.port, state, replication.offset() if state == "connected" else -1]
     online = [replica for replica in replication.replicas if replica.state == "online"]
-    return ["master", replication.offset(), [[each.host, str(each.port), str(each.acknowledged)] for each in online]]
+    described: list[Value] = [[each.host, str(each.port), str(max(each.acknowledged, 0))] for each in online]
+    return ["master", replication.offset(), described]
 
 
 @command("WAIT numreplicas timeout", "blocking")

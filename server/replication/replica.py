@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from server.connection import Connection
 
 OUR_CAPABILITY = b"hll-server"  # it can hold the sketches that Redis cannot
+OUR_COMMAND = re.compile(rb"\*[0-9]+\r\n\$11\r\nHLL\.(RESERVE|ADDHASH)\r\n")
 CHUNK_BYTES = 256 << 10
 DRAIN_SECONDS = 0.002
 
@@ -26,7 +28,7 @@ class Replica:
         self.snapshot_only = False  # redis-cli --rdb
         self.acknowledges = True  # false for one that came with the older SYNC
         self.state = "handshake"  # then wait_bgsave, send_bulk and online, as INFO names them
-        self.acknowledged = 0
+        self.acknowledged = -1  # not 0, which is the offset of all that was written before the first replica came
         self.last_heard = time.monotonic()
         self.syncing: asyncio.Task[None] | None = None
         self._since_snapshot: bytearray | None = None  # the stream, while it must wait behind the snapshot
@@ -34,8 +36,14 @@ class Replica:
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
 
-    def would_drift(self) -> bool:
-        return OUR_CAPABILITY not in self.capabilities and not self.snapshot_only and sketch.beyond_redis() > 0
+    def would_drift(self, stream: bytes = b"") -> bool:
+        """Say whether it could not read the sketches here or, even if those are gone by now, a part of the stream."""
+        if OUR_CAPABILITY in self.capabilities or self.snapshot_only:
+            return False
+        return sketch.beyond_redis() > 0 or (b"HLL." in stream and OUR_COMMAND.search(stream) is not None)
+
+    def can_go_on_with(self, missed: bytes) -> bool:
+        return len(missed) + CHUNK_BYTES <= self.connection.client.reply.limit and not self.would_drift(missed)
 
     def send(self, stream: bytes) -> None:
         if self.state == "online":

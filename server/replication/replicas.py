@@ -57,7 +57,7 @@ class Replicas:
         history = replication.start_history()
         replica.connection.set_role("replica")
         replica.acknowledges = position is not None
-        if position and (missed := history.since(*position)) is not None:
+        if position and (missed := history.since(*position)) is not None and replica.can_go_on_with(missed):
             log.info("The replica %s goes on, %d bytes behind", replica, len(missed))
             self.partial_syncs += 1
             name = b" " + history.id.encode() if b"psync2" in replica.capabilities else b""
@@ -71,7 +71,7 @@ class Replicas:
 
     def send(self, stream: bytes) -> None:
         for replica in self:
-            if replica.would_drift():
+            if replica.would_drift(stream):
                 replica.connection.drop(UNREADABLE)
             else:
                 replica.send(stream)
@@ -108,3 +108,5 @@ class Replicas:
                 await replica.send_snapshot(file)
         except OSError as error:
             replica.connection.drop(f"its snapshot could not be written: {error.strerror}")
+        except ReplyError:
+            replica.connection.drop("this server lost its own primary before the replica's turn came")

@@ -22,7 +22,7 @@ def replication(server: Server) -> dict[str, object]:
         "connected_slaves": len(replicas),
         **{
             f"slave{number}": f"ip={replica.host},port={replica.port},state={replica.state},"
-            f"offset={replica.acknowledged},lag={_age(replica.last_heard)}"
+            f"offset={max(replica.acknowledged, 0)},lag={_age(replica.last_heard)}"
             for number, replica in enumerate(replicas)
         },
         "master_failover_state": "no-failover",

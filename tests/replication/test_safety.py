@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 from contextlib import suppress
 
 import pytest
@@ -10,6 +11,19 @@ from tests.support.client import PATIENCE, encode
 from tests.support.data import populate, state
 from tests.support.replication import EAGER, Relay, catch_up, follow, link_of, wait_for_link
 from tests.support.servers import REDIS, wait_until
+
+# The server, with children that wait to write their snapshot while a file named hang is in its data folder.
+SLOW_SNAPSHOTS = """
+import os, pathlib, sys, time
+from server.main import main
+
+def hang():
+    while pathlib.Path(sys.argv[sys.argv.index("--dir") + 1], "hang").exists():
+        time.sleep(0.01)
+
+os.register_at_fork(after_in_child=hang)
+main()
+"""
 
 
 @pytest.fixture
@@ -107,3 +121,52 @@ def test_an_endless_line_from_the_primary_does_not_end_the_attempts(client):
             with suppress(ConnectionError):
                 first.sendall(b"x" * 300_000)
             primary.accept()[0].close()
+
+
+def test_wait_does_not_count_a_replica_that_has_yet_to_load_its_snapshot(start, server, client):
+    client("PFADD", "key", "alice")  # before there is a stream, so its offset is 0
+    with Relay(server) as relay:
+        relay.allowance = 100
+        start("--replicaof", "127.0.0.1", relay.port)
+        wait_until(lambda: "online" in client.info("replication").get("slave0", ""))
+        assert client("WAIT", 1, 50) == 0
+        relay.cut()
+        assert client("WAIT", 1, 0) == 1
+
+
+@pytest.mark.parametrize("deleted", ["at once", "later"])
+def test_redis_never_gets_a_command_that_it_lacks_even_if_the_sketch_is_gone(server, client, redis, deleted):
+    follow(redis, server)
+    assert client.pipeline([("INCR", "n"), ("WAIT", 1, 0)]) == [1, 1]
+    deletion = [("DEL", "ultra")] if deleted == "at once" else []
+    client.pipeline([("MULTI",), ("HLL.RESERVE", "ultra", "KIND", "ultra"), ("INCR", "n"), *deletion, ("EXEC",)])
+    client("DEL", "ultra")
+    assert client("WAIT", 1, 0) == 1
+    assert redis.connect()("GET", "n") == b"2"
+
+
+def test_a_replica_that_lacks_more_than_its_output_limit_syncs_in_full(start, server, client):
+    client("CONFIG", "SET", "client-output-buffer-limit", "replica 1mb 0 0")
+    with Relay(server) as relay:
+        replica = follow(start(), relay)
+        relay.allowance = 0
+        for _ in range(20):
+            client("SET", "key", "x" * 100_000)
+        relay.cut()
+        assert client("WAIT", 1, 0) == 1
+    assert state(replica) == state(server)
+
+
+def test_a_replica_in_line_for_a_snapshot_is_let_go_when_its_primary_loses_its_own(start, server):
+    with Relay(server) as relay:
+        middle = follow(start(command=[sys.executable, "-c", SLOW_SNAPSHOTS]), relay)
+        (middle.directory / "hang").touch()
+        first, second = middle.connect(), middle.connect()
+        assert first("PSYNC", "?", -1).startswith("FULLRESYNC")
+        second.send(encode(("PSYNC", "?", -1)))
+        wait_until(lambda: link_of(middle)["connected_slaves"] == "2")
+        server.kill()
+        wait_for_link(middle, "down")
+        (middle.directory / "hang").unlink()
+        wait_until(lambda: link_of(middle)["connected_slaves"] == "1")
+        assert not second.read_until_closed().strip()
