@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from tests.support.client import Client, encode
-from tests.support.servers import free_port, tool, wait_until
+from tests.support.data import populate, state
+from tests.support.replication import EAGER, catch_up, link_of, wait_for_link
+from tests.support.servers import OURS, free_port, tool, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -134,3 +136,28 @@ def test_redis_cli(start_tls, pems, tls_port):
 )
 def test_a_bad_set_up_stops_the_start(start_tls, refusal, option, value, complaint):
     assert complaint in refusal(start_tls(option, value, wait=False))
+
+
+@pytest.mark.parametrize(("primary_kind", "replica_kind"), [(OURS, OURS), (OURS, "redis-8"), ("redis-8", OURS)])
+def test_replication(start_tls, start, pems, tls_port, primary_kind, replica_kind):
+    primary = start_tls(*EAGER, kind=primary_kind)
+    populate(primary.connect(), "snapshot")
+    replica = start(*replicating(pems, tls_port, "ca"), kind=replica_kind)
+    wait_for_link(replica)
+    populate(primary.connect(), "stream")
+    catch_up(primary, replica)
+    assert state(replica) == state(primary)
+
+
+def test_a_replica_does_not_follow_a_primary_that_it_cannot_trust(start_tls, start, pems, tls_port):
+    start_tls()
+    replica = start(*replicating(pems, tls_port, "stranger"))
+    wait_until(lambda: "certificate verify failed" in link_of(replica)["master_link_error"])
+
+
+def replicating(pems, port, authority):
+    return (
+        *("--replicaof", "127.0.0.1", port, "--tls-replication", "yes"),
+        *("--tls-ca-cert-file", pems / f"{authority}.crt"),
+        *("--tls-cert-file", pems / "client.crt", "--tls-key-file", pems / "client.key"),
+    )
