@@ -53,6 +53,12 @@ class Appender:
         old, self._file = self._file, _open(path)
         self._loop.run_in_executor(self._syncer, _sync_and_close, old).add_done_callback(self._check_sync)
 
+    def distrust(self, error: OSError) -> None:
+        """Declare that a start might not find what is appended, until a rewrite has replaced the files."""
+        log.error("Cannot fsync the log: %s. Writes are refused until it has been rewritten", error.strerror)
+        self.sync_error = error
+        self._on_health()
+
     def heal(self) -> None:
         """Declare that a rewrite has replaced the files whose fsync failed."""
         self.sync_error = None
@@ -146,9 +152,7 @@ class Appender:
 
     def _check_sync(self, outcome: asyncio.Future[None]) -> None:
         if isinstance(error := outcome.exception(), OSError) and not self._closed:
-            log.error("Cannot fsync the log: %s. Writes are refused until it has been rewritten", error.strerror)
-            self.sync_error = error
-            self._on_health()
+            self.distrust(error)
 
 
 def _open(path: Path) -> int:

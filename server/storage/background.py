@@ -27,13 +27,15 @@ class Background:
         """Block until the thread has nothing more to do."""
         self._thread.submit(lambda: None).result()
 
-    async def write(self, path: Path, chunks: Iterable[bytes]) -> None:
+    async def write(
+        self, path: Path, chunks: Iterable[bytes], publish: Callable[[Path, Path], None] = files.publish
+    ) -> None:
         """Replace a file, durably, by chunks that a child produces."""
         draft = files.draft_of(path)
         try:
             with draft.open("xb") as file:
                 await self.fill(file, chunks, durably=True)
-            await self.run(lambda: files.publish(draft, path))
+            await self.run(lambda: publish(draft, path))
         finally:
             self._thread.submit(draft.unlink, missing_ok=True)
 

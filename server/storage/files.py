@@ -5,7 +5,7 @@ import mmap
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -45,11 +45,24 @@ def publish(draft: Path, path: Path) -> None:
     sync(path.parent)
 
 
-def replace(path: Path, chunks: Iterable[bytes]) -> None:
+def move(source: Path, target: Path) -> None:
+    """Give a folder a name that is free, durably or not at all."""
+    source.rename(target)
+    try:
+        sync(target.parent)
+    except OSError:
+        target.rename(source)
+        raise
+
+
+def replace(path: Path, chunks: Iterable[bytes], publish: Callable[[Path, Path], None] = publish) -> None:
     """Write a file so that, whenever the power fails, the old one or the new one is there whole."""
     draft = draft_of(path)
     create(draft, chunks)
-    publish(draft, path)
+    try:
+        publish(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def sync(path: Path) -> None:

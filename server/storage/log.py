@@ -6,10 +6,12 @@ dies, the manifest describes a whole log.
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from server.state import Server
 
 log = logging.getLogger(__name__)
+
+COVERED = "covered-snapshots"  # a file beside the manifest, which Redis does not look at
 
 
 class Log:
@@ -55,8 +59,8 @@ class Log:
         created = Log(Manifest(draft / f"{settings.appendfilename}.manifest"))
         draft.mkdir()
         try:
-            created._begin_with(snapshot)
-            files.publish(draft, folder)
+            created._commit(created._prepare(snapshot))
+            files.move(draft, folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         return Log(replace(created.manifest, path=folder / created.manifest.path.name))
@@ -74,6 +78,16 @@ class Log:
     def has_our_base(self) -> bool:
         with files.read(self.paths[0]) as contents:
             return rdb.is_snapshot(contents) and rdb.OUR_NOTE in rdb.read_notes(contents)
+
+    def covers(self, snapshot: Path) -> bool:
+        """Say whether a snapshot is known to hold nothing later than the log does."""
+        return _seal(snapshot) in self._covered()
+
+    def cover(self, *snapshots: Path) -> None:
+        """Note that the log is, and will stay, at least as late as these snapshots. It forgets any others."""
+        seals = b"".join(_seal(path) for path in snapshots if path.exists())
+        if seals != self._covered():
+            files.replace(self.manifest.path.with_name(COVERED), [seals])
 
     def load(self, server: Server) -> None:
         """Replay the log, changing no file."""
@@ -110,7 +124,7 @@ class Log:
         folder = self.manifest.path.parent
         aside = folder.with_name(f"{folder.name}.old")
         shutil.rmtree(aside, ignore_errors=True)
-        files.publish(folder, aside)
+        files.move(folder, aside)
         return aside
 
     async def rewrite(self, appender: Appender, snapshot: Iterable[bytes], background: Background) -> None:
@@ -130,22 +144,41 @@ class Log:
     def restart(self, appender: Appender, snapshot: Iterable[bytes]) -> None:
         """Replace all the files, in one step, by a snapshot that does not follow from them."""
         appender.flush()
-        self._begin_with(snapshot)
-        appender.switch_to(self.paths[-1])
-        self.manifest.remove_other_files()
+        old, new = self.manifest, self._prepare(snapshot)
+        try:
+            self._commit(new)
+            appender.switch_to(self.paths[-1])
+        except OSError as error:  # the manifest on disk may now be either
+            self.manifest = old
+            appender.distrust(error)
+            raise
+        with suppress(OSError):  # the step is taken, and the next rewrite tidies up too
+            self.manifest.remove_other_files()
 
-    def _begin_with(self, snapshot: Iterable[bytes]) -> None:
+    def _covered(self) -> bytes:
+        path = self.manifest.path.with_name(COVERED)
+        return path.read_bytes() if path.exists() else b""
+
+    def _prepare(self, snapshot: Iterable[bytes]) -> Manifest:
         base, increment = self.manifest.next_part(BASE), self.manifest.next_part(INCREMENT)
-        files.create(self.manifest.path_of(base), snapshot)
-        files.create(self.manifest.path_of(increment), ())
-        self._commit(replace(self.manifest, parts=(base, increment)))
+        files.replace(self.manifest.path_of(base), snapshot)
+        files.replace(self.manifest.path_of(increment), ())
+        return replace(self.manifest, parts=(base, increment))
 
     def _add_increment(self) -> None:
         increment = self.manifest.next_part(INCREMENT)
-        files.create(self.manifest.path_of(increment), ())
+        files.replace(self.manifest.path_of(increment), ())
         self._commit(replace(self.manifest, parts=(*self.manifest.parts, increment)))
 
     def _commit(self, manifest: Manifest) -> None:
         files.sync(manifest.path.parent)
         manifest.write()
         self.manifest = manifest
+
+
+def _seal(snapshot: Path) -> bytes:
+    """Return a line that tells a snapshot from others: a digest of its notes, which say when, and of its checksum."""
+    with snapshot.open("rb") as file:
+        head = file.read(4096)
+        file.seek(max(file.seek(0, os.SEEK_END) - 8, 0))
+        return hashlib.sha256(head + file.read()).hexdigest().encode() + b"\n"

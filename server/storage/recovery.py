@@ -1,7 +1,7 @@
 """Loading the latest state at the start, whatever `appendonly` is now and whoever wrote the folder.
 
-We never leave a log that is behind the snapshot. Redis does, once its `appendonly` is switched off, and so does an
-operator who copies a snapshot in. Only then is there anything to decide.
+We never leave a log that is behind the snapshot, and our log notes which snapshot that is. Any other may be the later:
+Redis leaves its log behind once its `appendonly` is switched off, and an operator may have copied a backup in.
 """
 
 from __future__ import annotations
@@ -39,15 +39,12 @@ def recover(server: Server, snapshot: Path, found: Log | None) -> bool:
 
 def _load_latest(server: Server, snapshot: Path, found: Log) -> bool:
     logged = found.modified()
-    notes: rdb.Notes = {}
-    if arrived_later := snapshot.exists() and snapshot.stat().st_ctime > logged:
-        with files.read(snapshot) as contents:
-            notes = rdb.read_notes(contents)
-    if not arrived_later or rdb.OUR_NOTE in notes:
+    if not snapshot.exists() or snapshot.stat().st_ctime <= logged or found.covers(snapshot):
         found.load(server)
         return True
 
-    taken = integers.parse(notes.get(b"ctime", b"")) or 0  # in whole seconds
+    with files.read(snapshot) as contents:
+        taken = integers.parse(rdb.read_notes(contents).get(b"ctime", b"")) or 0  # in whole seconds
     if min(taken, snapshot.stat().st_mtime) > logged:
         _load_snapshot(server, snapshot)
         return False

@@ -33,7 +33,7 @@ def persistence(server: Server) -> dict[str, object]:
     }
     if appender:
         fields["aof_current_size"] = storage.log_size()
-        fields["aof_base_size"] = storage.rewritten_size
+        fields["aof_base_size"] = storage.base_size
         fields["aof_buffer_length"] = len(appender.queue)
     return fields
 

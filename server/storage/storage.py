@@ -7,6 +7,7 @@ import glob
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -58,7 +59,7 @@ class Storage:
         self.rewriting = Job("rewrite of the log", self._rewrite)
         self.last_save = time.time()
         self.saved_changes = 0
-        self.rewritten_size = 0  # of the log, after its last rewrite
+        self.base_size = 0  # of the log
         self._task: asyncio.Task[None] | None = None
         self._lock: int | None = None
 
@@ -77,7 +78,6 @@ class Storage:
             source = found.paths[0] if from_log and found else self.snapshot_path
             admit(source.parent if from_log else source, _notes_of(source))
             if from_log and found:
-                self.log = found
                 found.repair()
                 self._start_appending(found)
                 # Redis 7 cannot read a later server's base, and Redis's log holds users' identifiers.
@@ -121,7 +121,8 @@ class Storage:
         """Write the snapshot now, while every client waits."""
         self._abandon_job()
         self._claim_folder()
-        files.replace(self.snapshot_path, self.snapshot())
+        files.replace(self.snapshot_path, self.snapshot(), self._publish_snapshot)
+        self.saving.scheduled = False
         self.saving.successes += 1
         self.saving.failed_at = None
         self._note_save(self._journal.changes)
@@ -165,7 +166,7 @@ class Storage:
         return bool(self.appender and (self.appender.write_error or self.appender.sync_error))
 
     def log_size(self) -> int:
-        return self.rewritten_size + self.appender.appended_bytes if self.appender else 0
+        return self.base_size + self.appender.appended_bytes if self.appender else 0
 
     def _claim_folder(self) -> None:
         if self._lock is None:
@@ -173,12 +174,16 @@ class Storage:
 
     def _start_appending(self, to: Log) -> None:
         self.appender = Appender(to.paths[-1], self._journal, self._settings, self._report_health)
+        self.log = to
         self._measure_log()
-        self._remove_drafts()
+        with suppress(OSError):  # logging has begun, and can do without these
+            self._remove_drafts()
+            to.cover(self.snapshot_path)
 
     def _measure_log(self) -> None:
         if self.log and self.appender:
-            self.rewritten_size, self.appender.appended_bytes = self.log.size(), 0
+            self.base_size = self.log.paths[0].stat().st_size
+            self.appender.appended_bytes = self.log.size() - self.base_size
 
     def _remove_drafts(self) -> None:
         for name in (self._settings.dbfilename, self._settings.appenddirname):
@@ -199,8 +204,7 @@ class Storage:
             self._claim_folder()
             if Log.find(self._settings):
                 raise StorageError(f"a log has appeared in {self._settings.dir} since the start")
-            self.log = Log.create(self._settings, self.snapshot(BASE_NOTES))
-            self._start_appending(self.log)
+            self._start_appending(Log.create(self._settings, self.snapshot(BASE_NOTES)))
         elif not wanted and self.log and self.appender:
             self.save()
             log.info("The log is off. Its data is in %s, and its files in %s", self.snapshot_path, self.log.set_aside())
@@ -239,7 +243,10 @@ class Storage:
         self._report_health()
 
     def _abandon_job(self) -> None:
+        """Stop the job that is running. It starts again later."""
         if self._task:
+            for job in (self.saving, self.rewriting):
+                job.scheduled |= job.started is not None
             self._task.cancel()
             self.background.drain()
 
@@ -247,8 +254,16 @@ class Storage:
         self._claim_folder()
         self._remove_drafts()
         changes = self._journal.changes
-        await self.background.write(self.snapshot_path, self.snapshot())
+        await self.background.write(self.snapshot_path, self.snapshot(), self._publish_snapshot)
         self._note_save(changes)
+
+    def _publish_snapshot(self, draft: Path, path: Path) -> None:
+        """Whenever the process dies, the log covers the snapshot that is in place."""
+        if self.log:
+            self.log.cover(path, draft)
+        files.publish(draft, path)
+        if self.log:
+            self.log.cover(path)
 
     def _note_save(self, changes: int) -> None:
         self.last_save, self.saved_changes = time.time(), changes
@@ -267,7 +282,7 @@ class Storage:
         if not self.appender or self.appender.write_error:
             return False
         growth = self._settings.auto_aof_rewrite_percentage
-        threshold = max(self._settings.auto_aof_rewrite_min_size, self.rewritten_size * (100 + growth) // 100)
+        threshold = max(self._settings.auto_aof_rewrite_min_size, self.base_size * (100 + growth) // 100)
         return bool(self.appender.sync_error or (growth and self.log_size() > threshold))
 
     def _report_health(self) -> None:

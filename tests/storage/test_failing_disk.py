@@ -8,9 +8,11 @@ import pytest
 
 from tests.support.client import encode
 from tests.support.data import increment, populate, state, wait_for_background
+from tests.support.replication import link_of
 from tests.support.servers import wait_until
 
-# The server, with an fsync that hangs or fails while a file of that name is in its data folder.
+# The server, with an fsync that hangs or fails while a file of that name is in its data folder. `hang-next` lets one
+# through first, and `fail-after` makes it fail once the manifest holds that file's text.
 FAULTY_FSYNC = """
 import errno, os, pathlib, sys, time
 from server.main import main
@@ -21,9 +23,13 @@ def fsync(file):
     while (folder / "hang").exists():
         (folder / "hanging").touch()
         time.sleep(0.01)
-    if (folder / "fail").exists():
+    manifest, trap = folder / "appendonlydir/appendonly.aof.manifest", folder / "fail-after"
+    sprung = trap.exists() and trap.read_text() in (manifest.read_text() if manifest.exists() else "no log")
+    if (folder / "fail").exists() or sprung:
         raise OSError(errno.EIO, os.strerror(errno.EIO))
     real_fsync(file)
+    if (folder / "hang-next").exists():
+        (folder / "hang-next").rename(folder / "hang")
 
 os.fsync = fsync
 main()
@@ -130,3 +136,47 @@ def test_after_a_failed_fsync_only_a_rewrite_lets_writes_resume(start_faulty):
     assert client("PFADD", "visitors", "bob") == 1
     server.kill()
     assert server.restart().connect()("PFCOUNT", "visitors") == 2
+
+
+def test_always_does_not_hold_a_reply_for_the_writes_that_follow_it(start_faulty):
+    server = start_faulty("--appendfsync", "always")
+    writer, reader = server.connect(), server.connect()
+    (server.directory / "hang").touch()
+    writer.send(encode(("INCR", "n")))
+    wait_until((server.directory / "hanging").exists)
+    writer.send(encode(("INCR", "n")))
+    reader.pipeline([("PING",)])
+    (server.directory / "hang").rename(server.directory / "hang-next")
+    assert writer.read().value == 1
+    wait_until((server.directory / "hang").exists)
+    (server.directory / "hang").unlink()
+    assert writer.read().value == 2
+
+
+@pytest.mark.parametrize(("before", "wanted", "moment"), [("no", "yes", "base"), ("yes", "no", "no log")])
+def test_a_switch_of_the_log_that_fails_at_its_last_step_is_undone(start_faulty, before, wanted, moment):
+    server = start_faulty("--appendonly", before)
+    client = server.connect()
+    (server.directory / "fail-after").write_text(moment)
+    assert "Input/output error" in client("CONFIG", "SET", "appendonly", wanted)
+    (server.directory / "fail-after").unlink()
+    assert (server.directory / "appendonlydir").exists() == (before == "yes")
+    client("PFADD", "visitors", "alice")
+    server.kill() if before == "yes" else server.stop()
+    assert server.restart().connect()("PFCOUNT", "visitors") == 1
+
+
+def test_a_full_sync_that_fails_at_its_last_step_loses_no_later_write(start_faulty, server, client):
+    populate(client, "primary")
+    replica = start_faulty()
+    follower = replica.connect()
+    populate(follower, "own")
+    (replica.directory / "fail-after").write_text("2.base")
+    follower("REPLICAOF", "127.0.0.1", server.port)
+    wait_until(lambda: "Input/output error" in link_of(replica)["master_link_error"])
+    follower("REPLICAOF", "NO", "ONE")
+    (replica.directory / "fail-after").unlink()
+    wait_until(lambda: follower("PFADD", "visitors", "alice") == 1)
+    expected = state(replica)
+    replica.kill()
+    assert state(replica.restart()) == expected

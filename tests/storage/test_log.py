@@ -101,3 +101,11 @@ def test_the_log_is_a_quarter_of_redis_s_for_returning_visitors(start, server):
     for each in (server, peer):
         each.connect().pipeline(("PFADD", "day", *visits[at : at + 100]) for at in range(0, len(visits), 100))
     assert increment(server).stat().st_size <= increment(peer).stat().st_size / 4
+
+
+def test_a_restart_does_not_put_off_the_rewrite(server, client):
+    client.pipeline(("SET", "key", "x" * 1000) for _ in range(200))
+    server.kill()
+    client = server.restart("--auto-aof-rewrite-min-size", "100kb").connect()
+    wait_until(lambda: client.info("persistence")["aof_rewrites"] == "1")
+    assert int(client.info("persistence")["aof_current_size"]) < 2000

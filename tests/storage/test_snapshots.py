@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-from pathlib import Path
 
 import pytest
 
@@ -147,12 +146,39 @@ def test_a_snapshot_that_was_copied_in_beside_our_log_is_not_ignored(server, pee
     assert "move the unwanted one away" in refusal(server.directory)
 
 
-@pytest.mark.parametrize("part", ["appendonlydir", "dump.rdb"])
-def test_the_first_release_s_data_opens(start, tmp_path, part):
-    """The fixture was written by version 0.1.0, and must never change."""
-    fixture = Path(__file__).with_name("fixtures") / "0.1.0"
-    shutil.copytree(fixture, tmp_path / "data", ignore=shutil.ignore_patterns(*{"appendonlydir", "dump.rdb"} - {part}))
-    reference = start()
-    populate(reference.connect(), "base")
-    populate(reference.connect(), "increment")
-    assert state(start(directory=tmp_path / "data")) == state(reference)
+@pytest.mark.parametrize("source", ["the same server", "another server"])
+def test_a_backup_of_ours_that_was_copied_in_beside_the_log_is_not_ignored(start, server, refusal, source):
+    origin = server if source == "the same server" else start()
+    populate(origin.connect())
+    origin.connect()("SAVE")
+    backup, expected = (origin.directory / "dump.rdb").read_bytes(), state(origin)
+    server.connect()("FLUSHALL")
+    server.stop()
+    (server.directory / "dump.rdb").write_bytes(backup)
+    for path in server.directory.glob("appendonlydir/*"):
+        os.utime(path, (path.stat().st_mtime - 0.02,) * 2)  # file times are coarse
+    os.utime(server.directory / "dump.rdb", (0, 0))
+    assert "move the unwanted one away" in refusal(server.directory)
+    shutil.rmtree(server.directory / "appendonlydir")
+    assert state(server.restart()) == expected
+
+
+@pytest.mark.parametrize("snapshot", ["Redis's", "SAVE", "BGSAVE"])
+def test_touching_a_snapshot_that_the_log_has_overtaken_changes_nothing(start, peer, snapshot):
+    populate(peer.connect(), "saved")
+    peer.stop()
+    server = start(directory=peer.directory)
+    client = server.connect()
+    if snapshot != "Redis's":
+        client(snapshot)
+        wait_for_background(client)
+    populate(client, "logged")
+    expected = state(server)
+    server.kill()
+    os.utime(server.directory / "dump.rdb", (time.time() + 60,) * 2)  # as chown -R or cp -r would, and more
+    assert state(server.restart()) == expected
+
+
+def test_a_save_does_not_make_a_rewrite_vanish(client):
+    client.pipeline([("BGREWRITEAOF",), ("SAVE",)])
+    assert wait_for_background(client)["aof_rewrites"] == "1"

@@ -61,5 +61,5 @@ def increment(server):
 
 def wait_for_background(client):
     busy = ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled")
-    wait_until(lambda: {client.info("persistence")[field] for field in busy} == {"0"})
+    wait_until(lambda: set(map(client.info("persistence").get, busy)) == {"0"})
     return client.info("persistence")
