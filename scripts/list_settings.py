@@ -27,8 +27,10 @@ So would a misspelt name, so any name that is not on this page stops the start t
 | Directive | Unless it is |
 |---|---|""")
 for name, harmless in REFUSED.items():
-    if name not in TABLE:
-        print(f"| `{name}` | {' or '.join(f'`{value}`' if value else 'empty' for value in harmless)} |")
+    unless = " or ".join(f"`{value}`" if value else "empty" for value in harmless)
+    if name == "user":
+        unless = "as Redis's CONFIG REWRITE writes it: `default`, unrestricted, with `nopass` or `requirepass`'s hash"
+    print(f"| `{name}` | {unless} |")
 
 print(
     "\n## Directives that are ignored\n\nUnless they are listed above, these are named in one log line at the start.\n"

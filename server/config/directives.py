@@ -3,9 +3,12 @@
 A name that neither we nor Redis know is refused, since it may be a misspelt `requirepass`.
 """
 
+import hashlib
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from protocol.values import to_bytes
 from server.config.kinds import join
 from server.config.settings import TABLE, Settings, canonical
 
@@ -33,12 +36,18 @@ IGNORED = """
     busy-reply-threshold cluster-* commandlog-* crash-* disable-thp dual-channel-* dynamic-hz enable-*-command
     enable-protected-configs extended-redis-compatibility hash-* hide-user-data-from-log hz ignore-warnings import-mode
     io-threads* jemalloc-* latency-tracking* lazyfree-* lfu-* list-* locale-collate log-format log-timestamp-format
-    lua-* masterauth max-new-* maxmemory-eviction-tenacity min-replicas-max-lag mptcp no-appendfsync-on-rewrite
+    lua-* max-new-* maxmemory-eviction-tenacity min-replicas-max-lag mptcp no-appendfsync-on-rewrite
     notify-keyspace-events oom-score-adj* prefetch-* proc-title-template propagation-error-behavior rdb* rdma-* repl-*
     replica-* sanitize-dump-payload set-max-* set-proc-title shutdown-* slot-migration-* socket-mark-id stream-*
     syslog-* tls-auto-reload-interval tls-cluster tls-dh-params-file tls-prefer-server-ciphers tls-session-*
     tracking-table-max-keys zset-*
 """
+
+# Redis's CONFIG REWRITE always writes this `user` line. It restricts nothing, and only repeats `requirepass`.
+DEFAULT_USER = re.compile(
+    r"default on (?:sanitize-payload )?(?:nopass|#(?P<digest>[0-9a-f]{64}))(?: sanitize-payload)?"
+    r" ~\* &\*(?: alldbs)? \+@all"
+)
 
 
 class ConfigError(Exception):
@@ -53,6 +62,9 @@ def apply(settings: Settings, spelled: str, words: Sequence[str]) -> None:
             raise ValueError(f"expected {TABLE[name].kind.metavar}")
         settings.apply(name, words[0] if len(words) == 1 else join(*words))
         return
+    if name == "user" and (unrestricted := DEFAULT_USER.fullmatch(" ".join(words))):
+        settings.password_digests += filter(None, [unrestricted["digest"]])
+        return
     harmless = next((values for pattern, values in REFUSED.items() if fnmatchcase(name, pattern)), None)
     if harmless is None and not any(fnmatchcase(name, pattern) for pattern in IGNORED.split()):
         raise ValueError("no such setting")
@@ -60,3 +72,10 @@ def apply(settings: Settings, spelled: str, words: Sequence[str]) -> None:
         raise ValueError("this server does not support it, and it is not safe to ignore")
     if name not in settings.ignored:
         settings.ignored.append(name)
+
+
+def check_password(settings: Settings) -> None:
+    """Refuse a `user` line that asks for another password than `requirepass`, which may come before or after it."""
+    digest = hashlib.sha256(to_bytes(settings.requirepass)).hexdigest() if settings.requirepass else None
+    if any(wanted != digest for wanted in settings.password_digests):
+        raise ConfigError("the line `user default` has a password that is not `requirepass`; keep only `requirepass`")

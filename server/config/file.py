@@ -43,6 +43,8 @@ def rewrite(path: Path, settings: Settings) -> None:
     missing = {name: _directives(settings, name, after_include=last_include >= 0) for name in stale}
     rewritten = []
     for at, (name, line) in enumerate(zip(names, lines, strict=True)):
+        if name == "user" and "requirepass" in stale:
+            continue  # it repeats the old password
         if name not in stale:
             rewritten.append(line)
         elif at > last_include:  # any earlier, an included file could override it

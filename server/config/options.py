@@ -48,6 +48,7 @@ def parse(arguments: Sequence[str]) -> Settings:
             directives.apply(settings, name, words)
         except ValueError as reason:
             raise ConfigError(f"--{name}: {reason} (see --help)") from None
+    directives.check_password(settings)
     return settings
 
 

@@ -202,6 +202,7 @@ class Settings:
         self.given = set(given or ())  # the settings that have not been left to their defaults
         self.file: Path | None = None
         self.ignored: list[str] = []  # directives of Redis's that were given, and make no difference here
+        self.password_digests: list[str] = []  # the SHA-256 that `user default` lines expect of `requirepass`
         self._followers: defaultdict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
     def parse(self, name: str, text: str) -> Any:

@@ -12,7 +12,7 @@ from protocol.values import to_text
 from server.config import directives, file, kinds, options
 from server.config.directives import ConfigError
 from server.config.settings import TABLE, Settings, canonical
-from tests.support.servers import PEERS, ROOT
+from tests.support.servers import PEERS, ROOT, program
 
 
 def value_of(server, name):
@@ -45,6 +45,10 @@ def test_a_file_as_editors_save_it(config, contents):
     [
         ("requirepas hunter2", "line 2: requirepas: no such setting"),
         ("user default on >hunter2", "line 2: user: this server does not support it"),
+        ("user default on nopass ~* &* +@all -flushall", "user: this server does not support it"),
+        ("user default off nopass ~* &* +@all", "user: this server does not support it"),
+        (f"user default on #{'0' * 64} ~* &* +@all", "a password that is not `requirepass`"),
+        (f"user default on #{'0' * 64} ~* &* +@all\nrequirepass hunter2", "a password that is not `requirepass`"),
         ("aclfile /etc/users.acl", "aclfile: this server does not support it"),
         ('rename-command FLUSHALL ""', "rename-command: this server does not support it"),
         ("tls-key-file-pass hunter2 again", "expected TEXT"),
@@ -73,6 +77,22 @@ def test_every_setting_of_a_peer_is_known_at_its_default(start, kind):
     for name, value in start(kind=kind).connect(3)("CONFIG", "GET", "*").items():
         if canonical(name.decode()) != "tls-protocols":  # empty there, for the same two versions
             directives.apply(Settings(), name.decode(), [value.decode()])
+
+
+@pytest.mark.parametrize("kind", PEERS)
+def test_a_file_that_a_peer_has_rewritten(start, start_from, config, kind):
+    config.write_text("")
+    theirs = start(command=[*program(kind), str(config)]).connect()
+    assert theirs("CONFIG", "REWRITE") == "OK"
+    assert "\nuser default on" in config.read_text()
+    assert start_from(config.read_text()).connect()("PING") == "PONG"
+
+    assert theirs.pipeline([("CONFIG", "SET", "requirepass", "old"), ("CONFIG", "REWRITE")]) == ["OK", "OK"]
+    server = start_from(config.read_text())
+    assert server.connect()("PING").startswith("NOAUTH")
+    change = [("AUTH", "old"), ("CONFIG", "SET", "requirepass", "new"), ("CONFIG", "REWRITE")]
+    assert server.connect().pipeline(change) == ["OK"] * 3
+    assert server.restart().connect()("AUTH", "new") == "OK"
 
 
 def test_the_reference_is_current():
