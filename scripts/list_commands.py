@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from server.commands import COMMANDS
 from server.commands.registry import every_command
-from server.redis_commands import GROUP_OF
+from server.redis_commands import GROUP_OF, SUBCOMMANDS_OF
 
 TITLES = {
     "hyperloglog": "Sketches",
@@ -38,9 +38,15 @@ for name, group in GROUP_OF.items():
 print("""
 ## Redis's commands that are absent
 
-Their error starts with `ERR unknown command`, and says that Redis has the command but this server does not.
+Their error starts with `ERR unknown command` or `ERR unknown subcommand`, and says that Redis has the command but this
+server does not.
 
 | Group | Absent |
 |---|---|""")
 for group, names in absent.items():
     print(f"| {group} | {', '.join(names) if group in TITLES else 'all'} |")
+
+print("\n| Command | Absent subcommands |\n|---|---|")
+for container, names in SUBCOMMANDS_OF.items():
+    if lacking := [name.upper() for name in names if name.encode() not in COMMANDS[container].subcommands]:
+        print(f"| {container.upper()} | {', '.join(lacking)} |")

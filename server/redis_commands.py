@@ -40,4 +40,22 @@ _NAMES = {
     "transactions": "discard exec multi unwatch watch",
 }
 
+# Of the commands that this server has too.
+_SUBCOMMANDS = {
+    "client": """
+        caching getname getredir id info kill list no-evict no-touch pause reply setinfo setname tracking trackinginfo
+        unblock unpause""",
+    "cluster": """
+        addslots addslotsrange bumpepoch count-failure-reports countkeysinslot delslots delslotsrange failover
+        flushslots forget getkeysinslot info keyslot links meet myid myshardid nodes replicas replicate reset
+        saveconfig set-config-epoch setslot shards slaves slots""",
+    "command": "count docs getkeys getkeysandflags info list",
+    "config": "get resetstat rewrite set",
+    "latency": "doctor graph histogram history latest reset",
+    "memory": "doctor malloc-stats purge stats usage",
+    "object": "encoding freq idletime refcount",
+    "slowlog": "get len reset",
+}
+
+SUBCOMMANDS_OF = {container: names.split() for container, names in _SUBCOMMANDS.items()}
 GROUP_OF = {name: group for group, names in _NAMES.items() for name in names.split()}

@@ -23,8 +23,9 @@ class Argument(NamedTuple):
 
 def parse(syntax: str) -> list[Argument]:
     """Return the arguments in a syntax, which leaves out the command's name."""
-    bare_choices = re.sub(r"\[.*\]|<.*>|(\S+\|\S+)", lambda found: f"<{found[1]}>" if found[1] else found[0], syntax)
-    return _sequence(iter(_SYMBOL.findall(bare_choices)))[0]
+    arguments, end = _sequence(iter(_SYMBOL.findall(syntax)))
+    assert not end, f"a required choice is written <a|b>: {syntax}"
+    return arguments
 
 
 def _sequence(symbols: Iterator[str]) -> tuple[list[Argument], str]:

@@ -82,6 +82,17 @@ def test_a_command_that_only_redis_has_is_refused_as_such(server, peer, client):
         )
 
 
+def test_a_subcommand_that_only_redis_has_is_refused_as_such(server, peer, client):
+    ours = table(server)
+    absent = [name.split("|") for name in table(peer).keys() - ours.keys() if name.partition("|")[0] in ours]
+    assert ["client", "pause"] in absent
+    for container, name in absent:
+        assert client(container, name) == (
+            f"ERR unknown subcommand '{name}'. Try {container.upper()} HELP. "
+            "(Redis has this command, but hll-server does not)"
+        )
+
+
 def test_the_command_reference_is_current():
     generated = subprocess.check_output([sys.executable, "scripts/list_commands.py"], cwd=ROOT, text=True)
     assert (ROOT / "docs/commands.md").read_text() == generated, "run make docs"
@@ -115,6 +126,6 @@ def test_a_syntax_becomes_a_tree():
     assert parse("key [key ...]") == [key._replace(multiple=True)]
     assert parse("key [value ...]") == [key, value._replace(optional=True, multiple=True)]
     assert parse("key value [key value ...]") == [Argument("key-value", "block", parts=(key, value), multiple=True)]
-    assert parse("key ON|OFF [ON]") == parse("key <ON|OFF> [ON]") == [key, switch, on._replace(optional=True)]
+    assert parse("key <ON|OFF> [ON]") == [key, switch, on._replace(optional=True)]
     assert parse("[SKIP <ON|OFF>]") == [switch._replace(token="SKIP", optional=True)]
     assert parse("[COUNT count]") == [Argument("count", "integer", "COUNT", optional=True)]
