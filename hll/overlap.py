@@ -133,16 +133,17 @@ def _with_intervals(sizes: Vector, covariance: Matrix) -> Comparison:
     a, b = size(1, 0, 1), size(0, 1, 1)
     shared = size(0, 0, 1, ceiling=min(a.high, b.high))
     union = size(1, 1, 1, floor=max(a.low, b.low), ceiling=a.high + b.high)
-    total = sum(sizes)
-    jaccard = sizes[SHARED] / total
-    reach = margin(-jaccard, -jaccard, 1 - jaccard) / total
-    highest = max(jaccard, min(jaccard + reach, shared.high / max(union.low, 1), 1.0))
+    # The truth is a ratio of whole numbers, which the narrow interval of two small sets would otherwise just miss.
+    jaccard, unrounded = shared.value / max(union.value, 1), sizes[SHARED] / sum(sizes)
+    reach = margin(-unrounded, -unrounded, 1 - unrounded) / sum(sizes)
+    lowest = max(0.0, min(jaccard, unrounded - reach))
+    highest = max(jaccard, min(unrounded + reach, shared.high / max(union.low, 1), 1.0))
     return Comparison(
         size(1, 0, 0, floor=a.low - shared.high, ceiling=a.high),
         size(0, 1, 0, floor=b.low - shared.high, ceiling=b.high),
         shared,
         union,
-        Estimate(jaccard, max(0.0, jaccard - reach), highest),
+        Estimate(jaccard, lowest, highest),
     )
 
 

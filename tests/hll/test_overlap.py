@@ -62,6 +62,13 @@ def test_small_ultra_sets_compare_exactly():
     assert all(high - low <= 2 for _, low, high in result)
 
 
+@pytest.mark.parametrize("kind", ["hll", "ultra"])
+@pytest.mark.parametrize("sizes", [(2, 1, 1), (10, 10, 5), (40, 40, 20), (150, 150, 50), (0, 30, 5)])
+def test_the_jaccard_interval_of_small_sets_holds_the_truth(kind, sizes):
+    intervals = [compare(a, b).jaccard for a, b in trials(Form(kind), *sizes, runs=100)]
+    assert sum(low <= sizes[2] / sum(sizes) <= high for _, low, high in intervals) >= 90
+
+
 def test_kinds_and_precisions_mix():
     result = compare(build(Form("ultra", 16), range(60_000)), build(Form(), range(40_000, 90_000)))
     assert [estimate.value for estimate in result] == pytest.approx([40_000, 30_000, 20_000, 90_000, 2 / 9], rel=0.04)
