@@ -83,6 +83,7 @@ def of_union(inputs: Mapping[Form, str], destination: Form | None = None) -> For
                 f"{name} has hash {form.hash} and {inputs[first]} has hash {first.hash}, "
                 "so an element that both have seen would count twice"
             )
+    for form, name in inputs.items():  # only now, as this error's advice is no use to sketches of different hashes
         if not destination and form.precision > lowest.precision < REDIS.precision:
             raise IncompatibleSketchError(
                 f"{inputs[lowest]} has precision {lowest.precision}, which would lower that of {name} from "

@@ -60,7 +60,12 @@ def test_a_union_takes_the_lowest_form(first, second, union, sizes):
 
 
 @pytest.mark.parametrize(
-    ("other", "reason"), [(Form(hash="pg-text"), "would count twice"), (Form(precision=13), "precision 13")]
+    ("other", "reason"),
+    [
+        (Form(hash="pg-text"), "would count twice"),
+        (Form(precision=11, hash="pg-text"), "would count twice"),
+        (Form(precision=13), "precision 13"),
+    ],
 )
 def test_forms_that_do_not_mix(other, reason):
     for combine in (Sketch.__or__, Sketch.__ior__, compare):
