@@ -11,6 +11,7 @@ from typing import NamedTuple
 from benchmarks.driver import CONTESTANTS, REFERENCE, Arena, batches, drive
 from benchmarks.workloads import Workload
 from tests.support.replication import EAGER, follow
+from tests.support.servers import OURS
 
 
 class Sample(NamedTuple):
@@ -45,7 +46,10 @@ def cpu_nanoseconds(pid: int) -> int:
     return own + finished_children
 
 
-def cpu(arena: Arena, workload: Workload, rounds: int) -> Row:
+def cpu(
+    arena: Arena, workload: Workload, rounds: int, key_rule: str = "", read: Callable[[bytes], object] = bytes
+) -> Row:
+    """`key_rule` is for our server, and what `read` makes of the replies must equal what it makes of Redis's."""
     setup = batches([(b"FLUSHALL",), *workload.setup], depth=8)
     work = batches(workload.commands, workload.depth)
 
@@ -57,11 +61,13 @@ def cpu(arena: Arena, workload: Workload, rounds: int) -> Row:
         wall = time.perf_counter_ns() - wall_before
         spent = cpu_nanoseconds(server.process.pid) - cpu_before
         # Several connections are served in no fixed order, so only errors can be looked for there.
-        answer = replies if workload.connections == 1 else b"-" in replies
+        answer = read(replies) if workload.connections == 1 else b"-" in replies
         return Sample((spent / workload.units, wall / workload.units), answer)
 
     with ExitStack() as stack:
         servers = {kind: stack.enter_context(arena.running(kind, *EAGER)) for kind in CONTESTANTS}
+        if key_rule:
+            assert servers[OURS].connect()("CONFIG", "SET", "hll-key-rule", key_rule) == "OK"
         for kind in CONTESTANTS if workload.replicated else ():
             follow(stack.enter_context(arena.running(kind, beside_client=True)), servers[kind])
         return alternate(sample, rounds)

@@ -20,22 +20,26 @@ class Table(NamedTuple):
     measure: Callable[[Any, Arena, int, Random], Row]  # takes a job, and the number of rounds
 
 
-def cpu_table(catalogue: Catalogue) -> Table:
-    return Table("CPU (wall) ns", "For one", catalogue, lambda draw, arena, n, rng: measure.cpu(arena, draw(rng), n))
+def cpu_table(catalogue: Catalogue, **options: Any) -> Table:
+    return Table(
+        "CPU (wall) ns", "For one", catalogue, lambda draw, arena, n, rng: measure.cpu(arena, draw(rng), n, **options)
+    )
 
 
 def memory_table(catalogue: Catalogue) -> Table:
     return Table("Bytes", "For one", catalogue, lambda draw, arena, _, rng: measure.memory(arena, draw(rng)))
 
 
-def run(description: str | None, *tables: Table) -> NoReturn:
+def run(description: str | None, *tables: Table, **reports: Callable[[Arena], None]) -> NoReturn:
+    """Each of `reports` prints figures of our server alone, and is chosen by its name as a row is."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="run the rows whose name holds one")
     parser.add_argument("--appendonly", choices=["no", "yes"], default="no", help="the log, on all three servers")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    chosen = {name for table in tables for name in table.catalogue if any(text in name for text in args.only)}
+    names = [*(name for table in tables for name in table.catalogue), *reports]
+    chosen = {name for name in names if any(text in name for text in args.only)}
     if not chosen:
         parser.error("no row has such a name")
 
@@ -48,4 +52,7 @@ def run(description: str | None, *tables: Table) -> NoReturn:
             if name in chosen
         )
         correct &= print_table(table.title, table.subject, rows)
+    for name, report in reports.items():
+        if name in chosen:
+            report(arena)
     sys.exit(0 if correct else 1)
