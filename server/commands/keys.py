@@ -80,7 +80,7 @@ def _walk(database: Database, cursor: int, step: int, pattern: bytes) -> Iterato
 
 @command("OBJECT ENCODING key", "readonly")
 def object_encoding(client: Client, key: bytes) -> Value:
-    """Return `hll-sparse` or `hll-dense` for a sketch, and Redis's `int`, `embstr` or `raw` for any other string."""
+    """Return `hll-sparse`, `hll-dense`, `hll-tokens` or `hll-registers`, or else Redis's `int`, `embstr` or `raw`."""
     description = client.database.examine(key)
     if description is None:
         return None
