@@ -33,6 +33,8 @@ def parse(arguments: Sequence[str]) -> Settings:
         else:
             groups[-1].append(argument)
     files, *flags = groups
+    if files and files[0].startswith("-"):
+        raise ConfigError(f"{files[0][:2]}: settings are spelled out, as in --port 7000 (see --help)")
     if len(files) > 1:
         raise ConfigError("only one configuration file may come before the flags (see --help)")
 

@@ -66,6 +66,11 @@ def test_a_bad_line_stops_the_start(start_from, refusal, config, line, complaint
     assert "hunter2" not in said
 
 
+def test_a_short_flag_is_not_taken_for_a_file():
+    with pytest.raises(ConfigError, match=r"^-p: .* --port"):
+        options.parse(["-p", "7000"])
+
+
 def test_directives_that_do_not_matter_get_one_line(start_from):
     server = start_from('hz 10\nhz 20\nzset-max-listpack-value 64\naclfile ""', "--lazyfree-lazy-expire", "yes")
     (line,) = [line for line in server.log.splitlines() if "Ignoring" in line]
