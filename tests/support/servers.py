@@ -22,10 +22,16 @@ PEERS = ("redis-7", "redis-8", "valkey-9")
 T = TypeVar("T")
 
 
+def environment(program: str | Path) -> dict[str, str]:
+    """Under scripts/sanitized, only Python may inherit the sanitizers, which clash with Redis's allocator."""
+    return {name: value for name, value in os.environ.items() if name != "LD_PRELOAD" or program == sys.executable}
+
+
 @cache
 def tool(peer: str, name: str) -> str:
     """The path of a peer's `server`, `sentinel`, `cli`, `benchmark`, `check-rdb` or `check-aof`."""
-    folder = subprocess.check_output([ROOT / "scripts/get-peer", peer], text=True).strip()
+    script = ROOT / "scripts/get-peer"
+    folder = subprocess.check_output([script, peer], text=True, env=environment(script)).strip()
     return f"{folder}/{peer.partition('-')[0]}-{name}"
 
 
@@ -67,7 +73,12 @@ class Server:
         argv = [*self.command, "--bind", "127.0.0.1", "--port", self.port, "--dir", self.directory, *self.options]
         with self._log_file.open("wb") as log:
             self.process = subprocess.Popen(
-                list(map(str, argv)), cwd=ROOT, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                list(map(str, argv)),
+                cwd=ROOT,
+                env=environment(argv[0]),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
         return self
 
