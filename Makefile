@@ -12,7 +12,7 @@ run: build
 test: build .venv/tools
 	$(BIN)/pytest --ignore tests/interop $(ARGS)
 
-# The statistical tests are left out: they take long, and reach no other code.
+# The statistical tests are left out: they take long.
 SANITIZED_TESTS = tests/hll tests/protocol tests/server tests/fuzz -k "not (test_accuracy or half_the_error or standard_error)"
 test-sanitized: .venv/tools
 	scripts/sanitized gcc -m pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
