@@ -136,6 +136,8 @@ def expect_add(blob: Blob, element: p_uchar, size: Py_ssize_t) -> None:
     prefetch(value)
     if blob.form == DENSE:
         prefetch(value + HEADER_BYTES + (murmur.hash64(element, size) & (REGISTERS - 1)) * 6 // 8)
+    elif blob.form == BYTEWISE:  # a wasted fetch, but a harmless one, if the sketch has another hash
+        prefetch(value + HEADER_BYTES + (murmur.hash64(element, size) & (blob.size - HEADER_BYTES - 1)))
 
 
 def stand_in(hashed: ulonglong) -> ulonglong:
