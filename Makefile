@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test test-sanitized test-interop fuzz soak lint bench docs build clean
 
@@ -10,7 +11,7 @@ run: build
 	$(BIN)/hll-server --dir data $(ARGS)
 
 test: build .venv/tools
-	$(BIN)/pytest --ignore tests/interop $(ARGS)
+	$(PYTEST) --ignore tests/interop $(ARGS)
 
 # The statistical tests are left out: they take long.
 SANITIZED_TESTS = tests/hll tests/protocol tests/server tests/fuzz -k "not (test_accuracy or half_the_error or standard_error)"
@@ -18,7 +19,7 @@ test-sanitized: .venv/tools
 	scripts/sanitized gcc -m pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
 
 test-interop: build .venv/tools
-	$(BIN)/pytest tests/interop $(ARGS)
+	$(PYTEST) tests/interop $(ARGS)
 
 fuzz: .venv/tools
 	scripts/sanitized clang -m tests.fuzz $(ARGS)

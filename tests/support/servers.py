@@ -1,6 +1,8 @@
 """Our server and its peers, as real processes on loopback."""
 
+import itertools
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -20,6 +22,10 @@ REDIS = "redis"  # the one on the PATH, or else Redis 8
 PEERS = ("redis-7", "redis-8", "valkey-9")
 
 T = TypeVar("T")
+
+_workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+_own_ports = range(11_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]), 32_000, _workers)
+_ports = itertools.islice(itertools.cycle(_own_ports), random.SystemRandom().randrange(len(_own_ports)), None)
 
 
 def environment(program: str | Path) -> dict[str, str]:
@@ -41,8 +47,10 @@ def program(kind: str) -> list[str]:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Return a port that neither an outgoing connection nor another worker of this test run will take meanwhile."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_ports))):
+            return port
 
 
 def wait_until(condition: Callable[[], T], patience: float = PATIENCE) -> T:
