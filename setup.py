@@ -12,6 +12,7 @@ from setuptools.command.build_ext import build_ext
 if sys.byteorder != "little" or sys.maxsize < 2**63 - 1:
     sys.exit("hll-server needs a 64-bit, little-endian machine")
 
+PACKAGES = ("hll", "protocol", "server")
 DIRECTIVES = {
     "language_level": 3,
     # Plain built-in functions are the cheapest to call.
@@ -29,7 +30,7 @@ VECTORISED = '__attribute__((target_clones("avx2","default"))) int' if CAN_CLONE
 # For scripts/sanitized. In such a build nothing has spare room, in which an overrun could hide.
 SANITIZER_FLAGS = os.environ.get("HLL_SANITIZER_FLAGS", "").split()
 
-declarations = [path for package in ("hll", "protocol", "server") for path in sorted(Path(package).rglob("*.pxd"))]
+declarations = [path for package in PACKAGES for path in sorted(Path(package).rglob("*.pxd"))]
 kernel = [
     Extension(
         ".".join(path.with_suffix("").parts),
@@ -58,6 +59,13 @@ class BuildKernel(build_ext):
         if self.editable_mode:
             # pip would use a new folder each time, and so compile everything again.
             self.build_lib = self.get_finalized_command("build").build_platlib
+
+    def run(self):
+        super().run()
+        # What was built from a module that is gone, or no longer compiled, would still be imported.
+        for built in (path for package in PACKAGES for path in Path(package).rglob("*.so")):
+            if not built.with_name(built.name.partition(".")[0] + ".pxd").exists():
+                built.unlink()
 
 
 setup(
