@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test test-sanitized test-interop fuzz soak lint bench docs build clean
@@ -47,16 +48,18 @@ build: .venv/installed
 	@scripts/check-toolchain $(BIN)/python
 	@$(BIN)/python setup.py --quiet build_ext --inplace >&2
 
+# pip builds with the Cython in .venv. With a copy of its own, everything would seem stale to `make build`.
 .venv/installed: pyproject.toml
 	@scripts/check-toolchain $(PYTHON)
 	$(PYTHON) -m venv .venv
 	@echo "Installing, and compiling the kernel. This takes a minute or two."
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[build]'
+	$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
+	$(INSTALL) --no-build-isolation --editable .
 	@touch $@
 
 .venv/tools: .venv/installed
 	@echo "Installing the tools for tests and benchmarks."
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[build,dev]'
+	$(INSTALL) --no-build-isolation --editable '.[dev]'
 	@touch $@
 
 # Leaves data/, which is yours.
