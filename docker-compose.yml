@@ -38,7 +38,10 @@ x-sentinel: &sentinel
       umask 077
       [ -s sentinel.conf ] || printf 'sentinel %s\n' 'monitor hll 172.29.63.11 6379 2' \
         'down-after-milliseconds hll 5000' 'failover-timeout hll 30000' > sentinel.conf
-      exec redis-server sentinel.conf --sentinel --requirepass "$$PASSWORD" --sentinel auth-pass hll "$$PASSWORD"
+      # Sentinel saves the password unquoted, and may then fail to read it back. It gets the current one each time.
+      sed -i '/^sentinel auth-pass /d; /^requirepass /d; /^user /d' sentinel.conf
+      exec redis-server sentinel.conf --sentinel \
+        $${PASSWORD:+--requirepass "$$PASSWORD" --sentinel auth-pass hll "$$PASSWORD"}
   environment:
     PASSWORD: ${HLL_REQUIREPASS:-}
 

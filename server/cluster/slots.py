@@ -18,15 +18,22 @@ SLOTS = 16384
 SLOT_MASK = declare(cython.const[uint], 16383)
 KEYS_PER_SCAN = 1000
 
-_CRC_OF_BYTE = [binascii.crc_hqx(bytes([byte]), 0) for byte in range(256)]
+# What a byte adds to a CRC when 0 to 7 others follow it. Eight look-ups at a time need not wait for each other.
+_CRC = [[binascii.crc_hqx(bytes([byte]) + bytes(following), 0) for byte in range(256)] for following in range(8)]
 
 
 def slot_of(key: Slice) -> Py_ssize_t:
     hashed: Slice = _hashed_part(key)
     crc: uint = 0
+    start: Py_ssize_t = hashed.size & 7
     at: Py_ssize_t
-    for at in range(hashed.size):
-        crc = crc << 8 ^ _CRC_OF_BYTE[(crc >> 8 ^ hashed.data[at]) & 255]
+    for at in range(start):
+        crc ^= _CRC[start - 1 - at][hashed.data[at]]
+    while start < hashed.size:
+        crc = _CRC[7][crc >> 8] ^ _CRC[6][crc & 255]
+        for at in range(8):
+            crc ^= _CRC[7 - at][hashed.data[start + at]]
+        start += 8
     return crc & SLOT_MASK
 
 

@@ -92,7 +92,7 @@ def test_routing(sides):
     for _ in range(2000):
         compare(0, "CLUSTER", "KEYSLOT", bytes(choose.choices(b"{{}}ab\0\xff", k=choose.randrange(12))))
     for byte in range(256):
-        compare(0, "CLUSTER", "KEYSLOT", bytes([byte]) * 3)
+        compare(0, "CLUSTER", "KEYSLOT", bytes([byte]) * 17)
 
 
 def test_descriptions(sides):
