@@ -1,5 +1,7 @@
 """What one node of a cluster costs, for sizing: `python -m benchmarks.shards`. The log is on, as it is by default."""
 
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from benchmarks.workloads import Workload
 from tests.support.servers import OURS, Server, free_port, program
 
 ROUNDS = 7
+MIGRATED_KEYS = 20_000
 SETUPS = ("Standalone", "Node", "Node with a replica")
 ADDS = ("add-unpipelined", "add-pipelined", "add-sparse", "add-batch")
 
@@ -50,21 +53,22 @@ def cpu(workload: Workload) -> list[float]:
     return [median(samples) for samples in zip(*rounds, strict=True)]
 
 
-def holding(workload: Workload) -> list[float]:
-    """Return a key's resident bytes, and the microseconds that it adds to a start from a freshly rewritten log."""
-
-    def restart() -> float:
-        server.stop()
-        started = time.perf_counter()
-        server.start()
-        return time.perf_counter() - started
-
+def resident_bytes(workload: Workload) -> float:
     with running("Node") as server:
-        empty, before = restart(), server.resident_bytes
+        before = server.resident_bytes
         drive(server, batches(workload.commands, workload.depth))
-        resident = server.resident_bytes - before
-        server.connect().pipeline([("CONFIG", "SET", "appendonly", switch) for switch in ("no", "yes")])
-        return [resident / workload.units, (median(restart() for _ in range(3)) - empty) * 1e6 / workload.units]
+        return (server.resident_bytes - before) / workload.units
+
+
+def migrating(workload: Workload) -> float:
+    """Return the microseconds that `hll migrate` takes for a key."""
+    commands = workload.commands[:MIGRATED_KEYS]
+    with running("Node") as source, running("Node") as target:
+        drive(source, batches(commands, workload.depth))
+        urls = "--from", f"redis://127.0.0.1:{source.port}", "--to", f"redis://127.0.0.1:{target.port}"
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "hll.cli", "migrate", *urls], check=True, capture_output=True)
+        return (time.perf_counter() - started) * 1e6 / len(commands)
 
 
 def main() -> None:
@@ -72,9 +76,10 @@ def main() -> None:
     print(f"\n| CPU ns for one | {' | '.join(SETUPS)} |\n|---|---:|---:|---:|")
     for text, draw in (workloads.CPU[name] for name in ADDS):
         print(f"| {text} | {' | '.join(f'{figure:,.0f}' for figure in cpu(draw(Random(1))))} |", flush=True)
-    print("\n| For one | Resident bytes | Microseconds to load |\n|---|---:|---:|")
+    print("\n| For one | Resident bytes | Microseconds to migrate |\n|---|---:|---:|")
     for text, draw in workloads.MEMORY.values():
-        print("| {} | {:,.0f} | {:.1f} |".format(text, *holding(draw(Random(1)))), flush=True)
+        workload = draw(Random(1))
+        print(f"| {text} | {resident_bytes(workload):,.0f} | {migrating(workload):,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

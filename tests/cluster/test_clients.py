@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from redis import RedisCluster
 
-from tests.support.clusters import key_in, start_cluster, start_replica
+from tests.support.clusters import cluster_options, free_ports, key_in, start_cluster, start_replica
 from tests.support.data import state
 from tests.support.servers import tool
 from tests.support.sketches import visitors
@@ -53,3 +53,12 @@ def test_the_command_line_client(start, nodes, peer):
         assert "3 keys in 3 " in report
         assert "All nodes agree about slots configuration" in report
         assert "All 16384 slots covered" in report
+
+
+def test_the_check_fails_if_nodes_were_given_different_lists(start):
+    ports = free_ports(3)
+    start(*cluster_options(ports[:2]), port=ports[0])
+    start(*cluster_options(ports), port=ports[1])
+    check = subprocess.run([tool("redis-8", "cli"), "--cluster", "check", f"127.0.0.1:{ports[0]}"], capture_output=True)
+    assert check.returncode == 1
+    assert b"Nodes don't agree" in check.stdout

@@ -44,7 +44,7 @@ def test_a_shard_survives_the_loss_of_its_primary_under_load(start, tmp_path, se
     assert old.connect()("PFCOUNT", KEY) == DOWN  # no Sentinel has said that it is the primary
     wait_for_link(heir)
     wait_for_link(spare)
-    start_sentinels(start, tmp_path, {"shard-0": old, "shard-1": other}, 1, ports=ports)
+    sentinels = start_sentinels(start, tmp_path, {"shard-0": old, "shard-1": other}, 1, ports=ports)
     wait_for_map([old, other, heir, spare], [old, heir], [other, spare])
     seeds = [ClusterNode("127.0.0.1", node.port) for node in (old, other, heir, spare)]
     cluster = RedisCluster(startup_nodes=seeds)
@@ -85,6 +85,13 @@ def test_a_shard_survives_the_loss_of_its_primary_under_load(start, tmp_path, se
     single = server.connect()
     assert [reader.strlen(key) for key in keys] == [single("STRLEN", key) for key in keys]
     assert "rejected_calls=0" in spare.connect().info("commandstats")["cmdstat_strlen"]
+
+    # A primary that is replaced while it is up stops serving.
+    sentinel, demoted, key = sentinels[0].connect(), other.connect(), key_in(1, 2)
+    wait_until(lambda: sentinel("SENTINEL", "FAILOVER", "shard-1") == "OK")
+    wait_until(lambda: demoted("PFCOUNT", key) == moved(key, spare))
+    promoted = spare.connect()  # only now, since a promotion closes connections
+    wait_until(lambda: promoted("PFADD", key, "a") == 1)
 
 
 def lone_sentinel(start, folder, port, primary, *lines, name="shard-0"):

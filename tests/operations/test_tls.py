@@ -161,3 +161,15 @@ def replicating(pems, port, authority):
         *("--tls-ca-cert-file", pems / f"{authority}.crt"),
         *("--tls-cert-file", pems / "client.crt", "--tls-key-file", pems / "client.key"),
     )
+
+
+def test_a_clusters_node_asks_sentinel_over_tls(start, start_tls, tls_port, pems, tmp_path):
+    secure, configuration = free_port(), tmp_path / "sentinel.conf"
+    configuration.write_text(
+        f"tls-port {secure}\ntls-replication yes\ntls-ca-cert-file {pems}/ca.crt\ntls-cert-file {pems}/client.crt\n"
+        f"tls-key-file {pems}/client.key\nsentinel monitor shard-0 127.0.0.1 {tls_port} 1\n"
+    )
+    start(command=[tool("redis-8", "sentinel"), str(configuration)])
+    cluster = "--cluster-enabled", "yes", "--cluster-nodes", f"127.0.0.1:{tls_port}", "--tls-replication", "yes"
+    client = start_tls(*cluster, "--cluster-sentinels", f"127.0.0.1:{secure}").connect()
+    wait_until(lambda: client("PFADD", "key", "a") == 1)
