@@ -87,6 +87,7 @@ async def serve(settings: Settings, process: Process) -> Server:
     listeners.close()
     for chore in chores:
         chore.cancel()
+    await server.replication.let_replicas_catch_up()
     process.stopped()
     log.info("Stopped")
     return server

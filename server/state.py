@@ -53,8 +53,11 @@ class Server:
         settings.follow("hll-sparse-max-bytes", self.keyspace.set_sparse_max_bytes)
         settings.follow("hll-key-rule", self.keyspace.set_key_rules)
 
-    def shut_down(self, *, save: bool | None = None, force: bool = False) -> bool:
-        """Make the data safe and stop serving. If it cannot be made safe, keep serving it and return False."""
+    def shut_down(self, *, save: bool | None = None, force: bool = False, now: bool = False) -> bool:
+        """Make the data safe and stop serving. If it cannot be made safe, keep serving it and return False.
+
+        Unless it is to be `now`, the replicas stay connected, so that they can take the last writes.
+        """
         if self.stopping.is_set():
             return True
         try:
@@ -67,6 +70,7 @@ class Server:
         if self.replication.link:
             self.replication.link.close()
         for connection in list(self.connections.values()):
-            connection.abort()
+            if now or connection.client.role != "replica":
+                connection.abort()
         self.stopping.set()
         return True

@@ -57,13 +57,13 @@ def lastsave(client: Client) -> Value:
 
 @command("SHUTDOWN [NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "admin noscript loading stale no_multi allow_busy")
 def shutdown(client: Client, *arguments: bytes) -> Value:
-    """Sync the log, write a snapshot, and exit. FORCE exits even if that fails."""
+    """Sync the log, write a snapshot, wait for replicas unless NOW, and exit. FORCE exits even if saving fails."""
     options = {option.upper() for option in arguments}
     if options - {b"NOSAVE", b"SAVE", b"NOW", b"FORCE", b"ABORT"} or options >= {b"SAVE", b"NOSAVE"}:
         raise ReplyError(errors.SYNTAX)
     if b"ABORT" in options:
         raise ReplyError(errors.SYNTAX if len(options) > 1 else "ERR No shutdown in progress.")
     save = b"SAVE" in options if options & {b"SAVE", b"NOSAVE"} else None
-    if not client.server.shut_down(save=save, force=b"FORCE" in options):
+    if not client.server.shut_down(save=save, force=b"FORCE" in options, now=b"NOW" in options):
         raise ReplyError("ERR Errors trying to SHUTDOWN. Check logs.")
-    return None  # never sent: every connection has been closed
+    return None  # never sent: this connection has been closed

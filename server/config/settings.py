@@ -171,6 +171,7 @@ class Settings:
     repl_backlog_size = Setting(size(1), "16mb", "How much of the stream is kept for replicas that reconnect.")
     repl_timeout = Setting(integer(1), "60", "The seconds of silence after which either side gives up a link.")
     repl_ping_replica_period = Setting(integer(1), "10", "The seconds between a primary's signs of life.")
+    shutdown_timeout = Setting(integer(), "10", "The most seconds that a shutdown waits for replicas to catch up.")
     replica_priority = Setting(integer(), "100", "Sentinel promotes the replica with the lowest, and never one with 0.")
     replica_announce_ip = Setting(TEXT, "", "The address at which others reach this replica, if it is behind NAT.")
     replica_announce_port = Setting(PORT, "0", "The port at which others reach this replica, if it is behind NAT.")

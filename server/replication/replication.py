@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import logging
+import time
 from typing import TYPE_CHECKING, NoReturn
 
 from protocol.values import ReplyError
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+CATCH_UP_POLL_SECONDS = 0.01
 READ_ONLY = "READONLY You can't write against a read only replica."
 DEMOTED = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
 
@@ -101,6 +103,22 @@ class Replication:
     def forget(self, client: Client) -> None:
         self.replicas.forget(client)
         self.waiting.forget(client)
+
+    async def let_replicas_catch_up(self) -> None:
+        """Before an exit, so that a planned failover loses nothing."""
+        offset = self.offset()
+        self.tell_replicas(b"REPLCONF", b"GETACK", b"*")
+        deadline = time.monotonic() + self._server.settings.shutdown_timeout
+        while behind := [
+            each
+            for each in self.replicas
+            if each.state == "online" and each.acknowledges and each.acknowledged < offset
+        ]:
+            if time.monotonic() >= deadline:
+                log.warning("Exiting while these replicas are behind: %s", ", ".join(map(str, behind)))
+                break
+            await asyncio.sleep(CATCH_UP_POLL_SECONDS)
+        self.replicas.drop_all()
 
     async def beat_forever(self) -> NoReturn:
         seconds = itertools.count(1)

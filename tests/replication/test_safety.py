@@ -92,6 +92,26 @@ def test_a_waiting_client_is_released_by_a_demotion_and_forgotten_when_it_leaves
     assert stayer.read().value.startswith("UNBLOCKED")
 
 
+def test_a_clean_shutdown_lets_a_replica_catch_up(start, server, client):
+    replica = follow(start(), server)
+    replica.process.send_signal(signal.SIGSTOP)
+    for number in range(300):  # far more than the sockets hold
+        client("SET", number, "x" * 100_000)
+    client.send(encode(["SHUTDOWN", "NOSAVE"]))
+    assert client.read_until_closed() == b""
+    replica.process.send_signal(signal.SIGCONT)
+    assert server.wait() == 0
+    assert replica.connect()("DBSIZE") == 300
+
+
+def test_a_shutdown_gives_up_on_a_stuck_replica(start, server, client):
+    client("CONFIG", "SET", "shutdown-timeout", 1)
+    follow(start(), server).process.send_signal(signal.SIGSTOP)
+    client("SET", "key", 1)
+    assert server.stop() == 0
+    assert "replicas are behind" in server.log
+
+
 def test_a_stuck_replica_is_dropped(start, server, client):
     client("CONFIG", "SET", "client-output-buffer-limit", "replica 1mb 0 0")
     replica = follow(start(), server)
