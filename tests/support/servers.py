@@ -83,7 +83,7 @@ class Server:
             self.process = subprocess.Popen(
                 list(map(str, argv)),
                 cwd=ROOT,
-                env=environment(argv[0]),
+                env=environment(self.command[0]),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
