@@ -39,6 +39,7 @@ def replication(server: Server) -> dict[str, object]:
 
 def _link(server: Server, link: Link, offset: int) -> dict[str, object]:
     up = link.state == "connected"
+    never_synced = server.replication.history is None and not any(server.keyspace.databases)
     down = {
         "master_link_down_since_seconds": -1 if link.down_since is None else _age(link.down_since),
         "master_link_error": link.error,
@@ -51,8 +52,8 @@ def _link(server: Server, link: Link, offset: int) -> dict[str, object]:
         "master_sync_in_progress": int(link.state == "sync"),
         "slave_repl_offset": offset,
         **({} if up else down),
-        # Sentinel never promotes a replica of priority 0, and must not promote one that has stopped following.
-        "slave_priority": 0 if link.state == "stopped" else server.settings.replica_priority,
+        # Sentinel never promotes a replica of priority 0.
+        "slave_priority": 0 if link.state == "stopped" or never_synced else server.settings.replica_priority,
         "slave_read_only": 1,
         "replica_announced": 1,
     }

@@ -137,8 +137,10 @@ def test_the_primary_s_password(start):
     primary.connect()("CONFIG", "SET", "requirepass", "sesame")
     replica = start("--replicaof", "127.0.0.1", primary.port, "--masterauth", "wrong-guess")
     wait_until(lambda: "WRONGPASS" in link_of(replica)["master_link_error"])
+    assert link_of(replica)["slave_priority"] == "0"  # promoting it now would empty the others
     replica.connect()("CONFIG", "SET", "masterauth", "sesame")
     wait_for_link(replica)
+    assert link_of(replica)["slave_priority"] == "100"
     assert "sesame" not in replica.log
     assert "wrong-guess" not in replica.log
 
