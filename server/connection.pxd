@@ -7,7 +7,7 @@ from server.journal cimport Journal
 @cython.final
 cdef class Outbox:
     cdef Journal _journal
-    cdef object _call_soon
+    cdef object _loop
     cdef list _connections
 
     cdef int add(self, Connection connection) except -1

@@ -43,12 +43,13 @@ class Outbox:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._call_soon = asyncio.get_running_loop().call_soon  # finding the loop costs a system call
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._connections: list[Connection] = []
 
     def add(self, connection: Connection) -> None:
         if not self._connections:
-            self._call_soon(self._send_all)
+            self._loop = self._loop or asyncio.get_running_loop()  # finding it costs a system call
+            self._loop.call_soon(self._send_all)
         self._connections.append(connection)
 
     def _send_all(self) -> None:
