@@ -9,4 +9,5 @@ cdef class Command:
     cdef readonly Py_ssize_t name_words, arity, key_count_at
     cdef readonly bint in_kernel, writes, never_queued, not_in_transactions
     cdef public long long calls, nanoseconds, rejected, failed
+    cdef Command follower
     cdef bytes spelling

@@ -113,9 +113,12 @@ class Dispatcher:
 
     def _resolve(self, client: Client) -> Command:
         """Return the request's command, or raise the reason why it may not run."""
-        command: Command | None = client.command  # a pipeline mostly repeats itself
-        if command is None or not command.in_kernel or not _spells(client.args[0], command.spelling):
-            client.command = command = self._look_up(client.args[0])
+        command: Command | None = None if client.command is None else client.command.follower
+        if command is None or not _spells(client.args[0], command.spelling):
+            command = self._look_up(client.args[0])
+            if client.command is not None:
+                client.command.follower = command
+        client.command = command
         if command is None:
             if client.args[0].size <= 5 and client.argument(0).lower() in HTTP_WORDS and not client.replaying:
                 client.server.connections[client.id].drop("it sent an HTTP request, as a hostile web page would")
