@@ -2,7 +2,7 @@ cimport cython
 
 cimport protocol.integers as integers
 from protocol.buffer cimport Buffer
-from protocol.types cimport BATCH, Request, Slice
+from protocol.types cimport BATCH, Line, Request, Slice
 
 @cython.final
 cdef class Parser:
@@ -30,14 +30,17 @@ cdef class Parser:
     cdef int lend(self, unsigned char* data, Py_ssize_t size, Py_ssize_t headroom) except -1
     cdef int keep(self) except -1
     cdef int advance(self) except -1
+    cdef int make_room(self, Py_ssize_t argc) except -1
     cpdef Py_ssize_t unread(self) noexcept
     cdef list arguments(self, Py_ssize_t first)
 
     cdef int _read_batch(self) except -1
     cdef Py_ssize_t _read_array(self) except -1
     cdef Py_ssize_t _read_inline(self) except -1
-    cdef unsigned char* _read_length(self, unsigned char* at, long long* length) except? NULL
-    cdef unsigned char* _read_any_length(self, unsigned char* at, long long* length) except? NULL
-    cdef int _refuse_length(self, unsigned char* at) except -1
-    cdef int _push(self, unsigned char* data, Py_ssize_t size) except -1
+    cdef int _check_unfinished(self, unsigned char* line) except -1
+    cdef int _check_count(self, long long count) except -1
+    cdef int _check_length(self, unsigned char* line, long long length) except -1
+    cdef Slice* _room_for(self, Py_ssize_t count) except NULL
     cdef int _store(self, unsigned char* data, Py_ssize_t size) except -1
+
+cdef Line _read_line(unsigned char* at, unsigned char* end) noexcept

@@ -13,10 +13,11 @@ from protocol.buffer import Buffer
 from protocol.values import ProtocolError, to_text
 
 if not cython.compiled:
-    from protocol.types import BATCH, Request, Slice
+    from protocol.types import BATCH, Line, Request, Slice
 
 LONGEST_LINE = declare(cython.const[Py_ssize_t], 64 * 1024)
 LONGEST_ARGUMENT = declare(cython.const[Py_ssize_t], 512 * 1024 * 1024)
+SHORTEST_ARGUMENT = declare(cython.const[Py_ssize_t], 6)  # $0 and two line ends
 MOST_ARGUMENTS = declare(cython.const[Py_ssize_t], 0x7FFFFFFF)
 LONGEST_UNTRUSTED_ARGUMENT = declare(cython.const[Py_ssize_t], 16 * 1024)
 MOST_UNTRUSTED_ARGUMENTS = declare(cython.const[Py_ssize_t], 10)
@@ -110,9 +111,13 @@ class Parser:
     def arguments(self, first: Py_ssize_t) -> list[bytes]:
         return [self.args[at].data[: self.args[at].size] for at in range(first, self.argc)]
 
+    def make_room(self, argc: Py_ssize_t) -> None:
+        """See that parsing arrays of up to so many arguments will need no more memory, or raise MemoryError."""
+        self._room_for(MOST_ARGUMENTS_AHEAD + argc)
+
     def _read_batch(self) -> None:
         """Parse the next request, and the small arrays that follow it."""
-        self.ready = self.taken = self._pushed = self._slices.size = 0
+        self.ready = self.taken = self._pushed = 0
         self._start = self._at
         try:
             while self._start < self._end and self.ready < BATCH and self._pushed < MOST_ARGUMENTS_AHEAD:
@@ -133,69 +138,64 @@ class Parser:
 
     def _read_array(self) -> Py_ssize_t:
         """Return the request's size, or 0 if more must arrive."""
-        missing: longlong = self._missing_args
-        length: longlong = 0
-        at: p_uchar = self._start + self._checked_bytes
+        end: p_uchar = self._end
         resumed: bint = self._checked_bytes > 0
+        line: Line = Line(self._missing_args, self._start + self._checked_bytes)
         if not resumed:
-            at = self._read_length(at, address(missing))
-            if at == NULL:
-                return 0
-            if missing > MOST_ARGUMENTS:
-                raise ProtocolError("invalid multibulk length")
-            if missing > MOST_UNTRUSTED_ARGUMENTS and not self.trusted:
-                raise ProtocolError("unauthenticated multibulk length")
-        while missing > 0 and at < self._end:
-            data: p_uchar = self._read_length(at, address(length))
-            if data == NULL:
-                break
-            if at[0] != ord("$") or not 0 <= length <= LONGEST_ARGUMENT:
-                self._refuse_length(at)
-            if length > LONGEST_UNTRUSTED_ARGUMENT and not self.trusted:
-                raise ProtocolError("unauthenticated bulk length")
-            if self._end - data < length + 2:
-                break
-            if memcmp(data + length, b"\r\n", 2) != 0:
-                raise ProtocolError("invalid CRLF in request")
-            self._push(data, length)
-            at = data + length + 2
-            missing -= 1
-        if missing > 0:
-            self._checked_bytes, self._missing_args = at - self._start, missing
+            line = _read_line(self._start, end)
+        if line.end == NULL:
+            self._check_unfinished(self._start)
             return 0
-        self._checked_bytes = 0
+        missing: longlong = line.number
+        at: p_uchar = line.end
+        if missing > MOST_UNTRUSTED_ARGUMENTS:
+            self._check_count(missing)
+        first: pointer[Slice] = self._room_for(min(missing, cast(longlong, end - at) // SHORTEST_ARGUMENT))
+        count: Py_ssize_t = 0
+        while count < missing and at < end:
+            line = _read_line(at, end)
+            if line.end == NULL:
+                self._check_unfinished(at)
+                break
+            if at[0] != ord("$") or not 0 <= line.number <= LONGEST_UNTRUSTED_ARGUMENT:
+                self._check_length(at, line.number)
+            if end - line.end < line.number + 2:
+                break
+            at = line.end + line.number + 2
+            if memcmp(at - 2, b"\r\n", 2) != 0:
+                raise ProtocolError("invalid CRLF in request")
+            first[count] = Slice(line.end, line.number)
+            count += 1
+        if count < missing:
+            self._checked_bytes, self._missing_args = at - self._start, missing - count
+            return 0
         if resumed:  # the earlier arguments have moved since they were checked
-            self._slices.size = self._pushed = 0
+            self._checked_bytes = 0
             return self._read_array()
+        self._pushed += count
         return at - self._start
 
-    def _read_length(self, at: p_uchar, length: pointer[longlong]) -> p_uchar:
-        """Read a line such as *3 or $5, and return the place after it, or NULL if more must arrive."""
-        if self._end - at >= 5 and ord("1") <= at[1] <= ord("9"):  # nearly every length has one digit or two
-            length[0] = at[1] - ord("0")
-            if memcmp(at + 2, b"\r\n", 2) == 0:
-                return at + 4
-            if ord("0") <= at[2] <= ord("9") and memcmp(at + 3, b"\r\n", 2) == 0:
-                length[0] = 10 * length[0] + at[2] - ord("0")
-                return at + 5
-        return self._read_any_length(at, length)
+    def _check_unfinished(self, line: p_uchar) -> None:
+        if memchr(line, ord("\r"), self._end - line - 1) != NULL:
+            if line == self._start:
+                raise ProtocolError("invalid multibulk length")
+            self._check_length(line, -1)
+        if self._end - line > LONGEST_LINE:
+            raise ProtocolError("too big mbulk count string" if line == self._start else "too big bulk count string")
 
-    def _read_any_length(self, at: p_uchar, length: pointer[longlong]) -> p_uchar:
-        end: p_uchar = integers.scan(at + 1, self._end, length)
-        if end != NULL and self._end - end >= 2 and memcmp(end, b"\r\n", 2) == 0:
-            return end + 2
-        if memchr(at, ord("\r"), self._end - at - 1) != NULL:
-            self._refuse_length(at)
-        if self._end - at > LONGEST_LINE:
-            raise ProtocolError("too big mbulk count string" if at == self._start else "too big bulk count string")
-        return cast(p_uchar, NULL)
-
-    def _refuse_length(self, at: p_uchar) -> None:
-        if at == self._start:
+    def _check_count(self, count: longlong) -> None:
+        if count > MOST_ARGUMENTS:
             raise ProtocolError("invalid multibulk length")
-        if at[0] != ord("$"):
-            raise ProtocolError(f"expected '$', got '{to_text(at[:1])}'")
-        raise ProtocolError("invalid bulk length")
+        if not self.trusted:
+            raise ProtocolError("unauthenticated multibulk length")
+
+    def _check_length(self, line: p_uchar, length: longlong) -> None:
+        if line[0] != ord("$"):
+            raise ProtocolError(f"expected '$', got '{to_text(line[:1])}'")
+        if not 0 <= length <= LONGEST_ARGUMENT:
+            raise ProtocolError("invalid bulk length")
+        if not self.trusted:
+            raise ProtocolError("unauthenticated bulk length")
 
     def _read_inline(self) -> Py_ssize_t:
         """Return the line's size, or 0 if more must arrive."""
@@ -210,18 +210,20 @@ class Parser:
             self._words = inline.split(self._at[: newline - self._at]) if self.allow_inline else []
         except ValueError:
             raise ProtocolError("unbalanced quotes in request") from None
+        first: pointer[Slice] = self._room_for(len(self._words))
+        at: Py_ssize_t
         word: bytes
-        for word in self._words:
-            self._push(cast(p_uchar, word), len(word))
+        for at, word in enumerate(self._words):
+            first[at] = Slice(cast(p_uchar, word), len(word))
+        self._pushed += len(self._words)
         return newline + 1 - self._at
 
-    def _push(self, data: p_uchar, size: Py_ssize_t) -> None:
-        needed: Py_ssize_t = sizeof(Slice)
-        if self._slices.size + needed > self._slices.capacity and self._slices.reserve(needed) == NULL:
-            raise MemoryError
-        cast(pointer[Slice], self._slices.data)[self._pushed] = Slice(data, size)
-        self._slices.size += needed
-        self._pushed += 1
+    def _room_for(self, count: Py_ssize_t) -> pointer[Slice]:
+        """Return the place for some more arguments."""
+        needed: Py_ssize_t = (self._pushed + max(count, 1)) * sizeof(Slice)
+        if needed > self._slices.capacity:
+            self._slices.make_room(needed)
+        return cast(pointer[Slice], self._slices.data) + self._pushed
 
     def _store(self, data: p_uchar, size: Py_ssize_t) -> None:
         """Put bytes behind the unread ones in `_kept`."""
@@ -235,3 +237,17 @@ class Parser:
             raise MemoryError
         self._end = self._kept.data + self._kept.size
         self._at = self._end - (unread + size)
+
+
+def _read_line(at: p_uchar, end: p_uchar) -> Line:
+    """Read a line such as *3 or $5. Its end is NULL unless it is whole and sound."""
+    if end - at >= 5 and ord("1") <= at[1] <= ord("9"):  # nearly every number has one digit or two
+        if memcmp(at + 2, b"\r\n", 2) == 0:
+            return Line(at[1] - ord("0"), at + 4)
+        if ord("0") <= at[2] <= ord("9") and memcmp(at + 3, b"\r\n", 2) == 0:
+            return Line(10 * at[1] + at[2] - 11 * ord("0"), at + 5)
+    number: longlong = 0
+    at = integers.scan(at + 1, end, address(number))
+    if at != NULL and end - at >= 2 and memcmp(at, b"\r\n", 2) == 0:
+        return Line(number, at + 2)
+    return Line(0, NULL)

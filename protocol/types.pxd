@@ -5,6 +5,11 @@ cdef struct Slice:
     unsigned char* data
     Py_ssize_t size
 
+# A line such as *3 or $5, and the place after it.
+cdef struct Line:
+    long long number
+    unsigned char* end
+
 cdef enum:
     BATCH = 16
 

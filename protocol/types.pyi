@@ -7,6 +7,11 @@ class Slice:
     size: int
     def __init__(self, data: p_uchar, size: int) -> None: ...
 
+class Line:
+    number: int
+    end: p_uchar
+    def __init__(self, number: int, end: p_uchar) -> None: ...
+
 BATCH: int
 
 class Request:

@@ -21,7 +21,7 @@ cdef class Transaction:
     cdef readonly bint writes
     cdef readonly bint grows
     cdef readonly bint doomed
-    cdef Py_ssize_t slot
+    cdef Py_ssize_t slot, most_arguments
 
 @cython.final
 cdef class Client:

@@ -35,6 +35,7 @@ class Transaction:
         self.offset = offset  # of the MULTI, among the client's bytes
         self.requests = Buffer()
         self.length: Py_ssize_t = 0
+        self.most_arguments: Py_ssize_t = 0  # of any one request
         self.writes: bint = False
         self.grows: bint = False  # one of the requests may take more memory
         self.doomed: bint = False  # one of the requests was refused

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from protocol import integers
@@ -21,7 +21,7 @@ class Command:
     def __init__(
         self,
         syntax: str,
-        handler: Callable[..., Any] | None,
+        handler: Any,
         *,
         summary: str,
         flags: str = "",
@@ -45,6 +45,9 @@ class Command:
         self.follower: Command | None = None  # what came next last time: a pipeline mostly repeats itself
         self.in_kernel = in_kernel
         self.writes = "write" in self.flags
+        self.grows = "denyoom" in self.flags
+        # A request of up to this size takes microseconds. A fast command's work is in proportion to its request.
+        self.brief_up_to = 0 if not in_kernel else 1024 if "fast" in self.flags else 128
         self.never_queued = never_queued
         self.not_in_transactions = "no_multi" in self.flags
         self.reset_stats()

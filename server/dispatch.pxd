@@ -17,20 +17,29 @@ cdef class Dispatcher:
     cdef public Router router
     cdef list _commands
     cdef long long _turn_ends
+    cdef Py_ssize_t _reply_limit
     cdef bint _turn_over, _executing
 
     cpdef bint run(self, Client client, Py_ssize_t reply_limit) except -1
     cpdef int execute(self, Client client, Transaction transaction) except -1
 
-    cdef _handle(self, Client client, Parser parser)
-    cdef Command _resolve(self, Client client)
+    cdef bint _work_through(self, Client client, Parser parser) except -1
+    cdef bint _must_pause(self, Client client) noexcept
+    cdef Command _admit(self, Client client, Parser parser)
+    cdef Command _identify(self, Client client)
     cdef _make_room(self, Client client, Command command)
     cdef Command _look_up(self, Slice name)
-    cdef _queue(self, Client client, Command command, Slice request)
-    cdef int _call(self, Client client, Command command, Py_ssize_t size) except -1
-    cdef int _refuse(self, Client client, object error) except -1
-    cdef int _fail(self, Client client, Exception error) except -1
+    cdef Py_ssize_t _weight(self, Command command, Py_ssize_t size) noexcept
+    cdef int _count(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
+    cdef int _time(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
 
+cdef int _check_state(Client client, Command command) except -1
+cdef int _queue(Client client, Command command, Slice request) except -1
+cdef int _call(Client client, Command command, Py_ssize_t size) except -1
+cdef int _call_ordinary(Client client, Command command) except -1
+cdef int _refuse(Client client, Exception error) except -1
+cdef int _fail(Client client, Exception error) except -1
 cdef bint _writes(Client client, Command command) except -1
 cdef Py_ssize_t _place(Slice name) noexcept
 cdef bint _spells(Slice name, bytes spelling) noexcept
+cdef bint _same(unsigned char* text, unsigned char* letters, Py_ssize_t size) noexcept

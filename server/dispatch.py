@@ -6,7 +6,8 @@ import logging
 from collections.abc import Iterable
 
 import cython
-from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar, uchar
+from cython import Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, uint
+from cython.cimports.libc.string import memcpy
 
 from hll.errors import CorruptSketchError, NotASketchError, SketchError
 from hll.kernel import memory
@@ -27,11 +28,16 @@ log = logging.getLogger(__name__)
 PLACES = declare(cython.const[Py_ssize_t], 1024)
 TURN_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # how long one client may keep the others waiting
 
-# Reading the clock twice costs as much as a small kernel command. Only one in so many of those is timed, and it
+# Reading the clock twice costs as much as a brief command. Only one in so many of those is timed, and it
 # stands for the rest.
 SAMPLING = declare(cython.const[Py_ssize_t], 32)
-SMALL_REQUEST = declare(cython.const[Py_ssize_t], 128)
-SMALL_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # a slow log that wants less has every command timed
+BRIEF_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # a slow log that wants less has every command timed
+
+# How far a request has come, which tells what an exception means.
+PARSING = declare(cython.const[Py_ssize_t], 0)
+ADMITTING = declare(cython.const[Py_ssize_t], 1)
+CALLING = declare(cython.const[Py_ssize_t], 2)
+COUNTING = declare(cython.const[Py_ssize_t], 3)
 
 # A web page can make a browser post commands to this port. One of these words then comes before them.
 HTTP_WORDS = (b"post", b"host:")
@@ -46,6 +52,7 @@ class Dispatcher:
         self.write_refusals: dict[str, str] = {}  # the errors that writes get for now, by who asked for that
         self._turn_ends: longlong = 0
         self._turn_over: bint = False
+        self._reply_limit: Py_ssize_t = 0
         self._executing: bint = False
         self.slow_nanoseconds: longlong = 1 << 62  # a command that takes this long is shown to the slow log
         self.memory_limit: Py_ssize_t = 0
@@ -62,25 +69,19 @@ class Dispatcher:
 
         Return whether they are done. Bytes that are not RESP raise a ProtocolError.
         """
-        parser: Parser = client.parser
-        self._turn_ends, self._turn_over = 0, False
+        self._turn_ends, self._turn_over, self._reply_limit = 0, False, reply_limit
         client.clock.tick()
         client.clock.replaying = client.replaying
         client.last_active = client.clock.now
         try:
-            while not (self._turn_over or client.closing or client.blocked or client.reply.overflowed):
-                if client.reply.size >= reply_limit:
-                    break
-                if not parser.advance():
-                    return True
-                self._handle(client, parser)
-            return parser.unread() == 0
+            return self._work_through(client, client.parser)
         finally:
             client.clock.replaying = False
 
     def execute(self, client: Client, transaction: Transaction) -> None:
         """Run a transaction's requests, as one piece in time and in the journal."""
         parser: Parser = Parser()
+        parser.make_room(transaction.most_arguments)  # now, and not halfway through
         parser.lend(transaction.requests.data, transaction.requests.size, 0)
         calling: Command | None = client.command
         args, argc = client.args, client.argc
@@ -88,8 +89,7 @@ class Dispatcher:
         client.journal.open_transaction()
         self._executing = True
         try:
-            while parser.advance():
-                self._handle(client, parser)
+            self._work_through(client, parser)
         finally:
             self._executing = False
             client.journal.close_transaction()
@@ -97,48 +97,55 @@ class Dispatcher:
             if transaction.writes:
                 client.must_confirm = client.journal.offset()
 
-    def _handle(self, client: Client, parser: Parser) -> None:
+    def _work_through(self, client: Client, parser: Parser) -> bint:
+        stage: Py_ssize_t = PARSING
+        started: longlong = 0
+        while True:
+            try:  # around the loop, because entering a try costs a tenth of a small command
+                while self._executing or not self._must_pause(client):
+                    stage = PARSING
+                    if not parser.advance():
+                        return True
+                    stage = ADMITTING
+                    command: Command = self._admit(client, parser)
+                    if client.transaction is not None and not command.never_queued:
+                        _queue(client, command, parser.request)
+                        continue
+                    stage = CALLING
+                    weight: Py_ssize_t = self._weight(command, parser.request.size)
+                    started = nanoseconds() if weight else 0
+                    _call(client, command, parser.request.size)
+                    stage = COUNTING
+                    self._count(client, command, weight, started)
+                return parser.unread() == 0
+            except Exception as error:
+                if stage == CALLING:
+                    command.failed += 1
+                    _fail(client, error)
+                    self._count(client, command, weight, started)
+                elif stage == ADMITTING and isinstance(error, ReplyError):
+                    _refuse(client, error)
+                else:
+                    raise
+
+    def _must_pause(self, client: Client) -> bint:
+        if self._turn_over | client.closing | client.blocked | client.reply.overflowed:
+            return True
+        return client.reply.size >= self._reply_limit
+
+    def _admit(self, client: Client, parser: Parser) -> Command:
+        """Make the parser's request the client's, and return its command, or raise the reason why it may not run."""
         if parser.taken == 1 and parser.ready > 1 and client.transaction is None:
             look_ahead(parser, client.database.table)
         client.args, client.argc, client.first_hash = parser.args, parser.argc, parser.batch[parser.taken - 1].note
-        try:
-            command: Command = self._resolve(client)
-        except ReplyError as error:
-            self._refuse(client, error)
-            return
-        if client.transaction is not None and not command.never_queued:
-            self._queue(client, command, parser.request)
-        else:
-            self._call(client, command, parser.request.size)
-
-    def _resolve(self, client: Client) -> Command:
-        """Return the request's command, or raise the reason why it may not run."""
         command: Command | None = None if client.command is None else client.command.follower
         if command is None or not _spells(client.args[0], command.spelling):
-            command = self._look_up(client.args[0])
-            if client.command is not None:
-                client.command.follower = command
+            command = self._identify(client)
         client.command = command
-        if command is None:
-            if client.args[0].size <= 5 and client.argument(0).lower() in HTTP_WORDS and not client.replaying:
-                client.server.connections[client.id].drop("it sent an HTTP request, as a hostile web page would")
-            raise errors.unknown_command(*client.arguments(0))
-        if command.subcommands and client.argc > 1:
-            container: str = command.name
-            client.command = command = command.subcommands.get(client.argument(1).lower())
-            if command is None:
-                raise errors.unknown_subcommand(container, client.argument(1))
         if client.argc != command.arity and not 0 < -command.arity <= client.argc:
             raise errors.wrong_arity(command.name)
-        if not client.parser.trusted and "no_auth" not in command.flags:
-            raise ReplyError("NOAUTH Authentication required.")
-        if client.channels and client.reply.protocol == 2 and command.name not in ALLOWED_TO_SUBSCRIBERS:
-            raise ReplyError(
-                f"ERR Can't execute '{command.name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
-                "are allowed in this context"
-            )
-        if command.not_in_transactions and client.transaction is not None:
-            raise ReplyError("ERR Command not allowed inside a transaction")
+        if not client.parser.trusted or client.channels or command.not_in_transactions:
+            _check_state(client, command)
         if self.router is not None and not (client.replaying or self._executing):
             self.router.admit(client, command)
         if self.write_refusals and _writes(client, command) and not client.replaying:
@@ -147,12 +154,27 @@ class Dispatcher:
             self._make_room(client, command)
         return command
 
+    def _identify(self, client: Client) -> Command:
+        previous: Command | None = client.command
+        command: Command | None = self._look_up(client.args[0])
+        client.command = None
+        if command is None:
+            if client.args[0].size <= 5 and client.argument(0).lower() in HTTP_WORDS and not client.replaying:
+                client.server.connections[client.id].drop("it sent an HTTP request, as a hostile web page would")
+            raise errors.unknown_command(*client.arguments(0))
+        if command.subcommands:
+            if client.argc > 1 and (command := command.subcommands.get(client.argument(1).lower())) is None:
+                raise errors.unknown_subcommand(client.argument(0).decode().lower(), client.argument(1))
+        elif previous is not None:
+            previous.follower = command
+        return command
+
     def _make_room(self, client: Client, command: Command) -> None:
         """Evict for a command that may take more memory, or refuse it. A transaction is judged once, as a whole."""
         if client.replaying or self._executing:
             return
         transaction: Transaction | None = client.transaction
-        grows: bint = "denyoom" in command.flags
+        grows: bint = command.grows
         if transaction is not None and command.name == "exec":
             grows = transaction.grows
         if grows and not client.server.evictor.make_room():
@@ -168,77 +190,102 @@ class Dispatcher:
                 return command
             at = (at + 1) % PLACES
 
-    def _queue(self, client: Client, command: Command, request: Slice) -> None:
-        transaction: Transaction | None = client.transaction
-        assert transaction is not None
-        transaction.requests.append(request.data, request.size)
-        if transaction.requests.overflowed:
-            self._refuse(client, ReplyError(errors.OUT_OF_MEMORY))
-            return
-        transaction.length += 1
-        transaction.writes |= command.writes
-        transaction.grows = transaction.grows or (command.writes and "denyoom" in command.flags)
-        client.reply.append(cast(p_uchar, b"+QUEUED\r\n"), 9)
+    def _weight(self, command: Command, size: Py_ssize_t) -> Py_ssize_t:
+        """Return how many calls this one's duration will stand for, which is 0 if it is not to be timed."""
+        if size > command.brief_up_to or self.slow_nanoseconds < BRIEF_NANOSECONDS:
+            return 1
+        return SAMPLING if command.calls & (SAMPLING - 1) == SAMPLING - 1 else 0
 
-    def _call(self, client: Client, command: Command, size: Py_ssize_t) -> None:
-        weight: Py_ssize_t = 1
-        small: bint = command.in_kernel and size <= SMALL_REQUEST and client.argc <= 3
-        if small and self.slow_nanoseconds >= SMALL_NANOSECONDS:
-            weight = 0 if command.calls % SAMPLING != SAMPLING - 1 else SAMPLING
-        started: longlong = nanoseconds() if weight else 0
-        try:
-            assert command.handler is not None
-            if command.writes:
-                # At most, the keys expire, one is made anew, and the request is recorded with longer arguments.
-                client.journal.reserve(3 * size + 32 * client.argc)
-            if command.in_kernel:
-                command.handler(client)
-            else:
-                client.reply.value(command.handler(client, *client.arguments(command.name_words)))
-        except Exception as error:
-            command.failed += 1
-            self._fail(client, error)
+    def _count(self, client: Client, command: Command, weight: Py_ssize_t, started: longlong) -> None:
         command.calls += 1
         client.stats.commands += 1
         if command.writes:
             # Even a write that changed nothing waits, because what made it needless may not be durable yet.
             client.must_confirm = client.journal.offset()
         if weight:
-            ended: longlong = nanoseconds()
-            command.nanoseconds += weight * (ended - started)
-            if ended - started >= self.slow_nanoseconds and not client.replaying:
-                client.server.slowlog.note(client, ended - started)
-            self._turn_ends = self._turn_ends or started + TURN_NANOSECONDS
-            self._turn_over = ended > self._turn_ends
+            self._time(client, command, weight, started)
 
-    def _refuse(self, client: Client, error: ReplyError) -> None:
-        if client.command is not None:
-            client.command.rejected += 1
-            if client.command.name == "exec":
-                client.transaction = None
-                client.unwatch()
-                if not isinstance(error, RoutingError):
-                    error = ReplyError(f"EXECABORT Transaction discarded because of: {str(error).removeprefix('ERR ')}")
-        if client.transaction is not None:
-            client.transaction.doomed = True
-        self._fail(client, error)
+    def _time(self, client: Client, command: Command, weight: Py_ssize_t, started: longlong) -> None:
+        ended: longlong = nanoseconds()
+        command.nanoseconds += weight * (ended - started)
+        if ended - started >= self.slow_nanoseconds and not client.replaying:
+            client.server.slowlog.note(client, ended - started)
+        self._turn_ends = self._turn_ends or started + TURN_NANOSECONDS
+        self._turn_over = ended > self._turn_ends
 
-    def _fail(self, client: Client, error: Exception) -> None:
-        if isinstance(error, NotASketchError):
-            error = ReplyError(errors.NOT_A_SKETCH)
-        elif isinstance(error, CorruptSketchError):
-            error = ReplyError(errors.CORRUPT_SKETCH)
-        elif isinstance(error, SketchError):
-            error = ReplyError(f"ERR {error}")
-        elif isinstance(error, MemoryError):
-            error = ReplyError(errors.OUT_OF_MEMORY)
-        elif not isinstance(error, ReplyError):
-            log.error("A command failed unexpectedly", exc_info=error)
-            error = ReplyError("ERR internal error; see the server's log")
-        if client.replaying:
-            raise error
-        client.stats.errors[str(error).partition(" ")[0]] += 1
-        client.reply.value(error)
+
+def _check_state(client: Client, command: Command) -> None:
+    if not client.parser.trusted and "no_auth" not in command.flags:
+        raise ReplyError("NOAUTH Authentication required.")
+    if client.channels and client.reply.protocol == 2 and command.name not in ALLOWED_TO_SUBSCRIBERS:
+        raise ReplyError(
+            f"ERR Can't execute '{command.name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
+            "are allowed in this context"
+        )
+    if command.not_in_transactions and client.transaction is not None:
+        raise ReplyError("ERR Command not allowed inside a transaction")
+
+
+def _queue(client: Client, command: Command, request: Slice) -> None:
+    transaction: Transaction | None = client.transaction
+    assert transaction is not None
+    transaction.requests.append(request.data, request.size)
+    if transaction.requests.overflowed:
+        raise ReplyError(errors.OUT_OF_MEMORY)
+    transaction.length += 1
+    transaction.most_arguments = max(transaction.most_arguments, client.argc)
+    transaction.writes |= command.writes
+    transaction.grows |= command.grows
+    client.reply.append(cast(p_uchar, b"+QUEUED\r\n"), 9)
+
+
+def _call(client: Client, command: Command, size: Py_ssize_t) -> None:
+    if command.writes:
+        # At most, the keys expire, one is made anew, and the request is recorded with longer arguments.
+        client.journal.reserve(3 * size + 32 * client.argc)
+    if command.in_kernel:
+        command.handler(client)
+    else:
+        _call_ordinary(client, command)
+
+
+def _call_ordinary(client: Client, command: Command) -> None:
+    arguments: list[object] = [client]
+    position: Py_ssize_t
+    for position in range(command.name_words, client.argc):
+        arguments.append(client.argument(position))
+    client.reply.value(command.handler(*arguments))
+
+
+def _refuse(client: Client, error: Exception) -> None:
+    if client.command is not None:
+        client.command.rejected += 1
+        if client.command.name == "exec":
+            client.transaction = None
+            client.unwatch()
+            if not isinstance(error, RoutingError):
+                error = ReplyError(f"EXECABORT Transaction discarded because of: {str(error).removeprefix('ERR ')}")
+    if client.transaction is not None:
+        client.transaction.doomed = True
+    _fail(client, error)
+
+
+def _fail(client: Client, error: Exception) -> None:
+    if isinstance(error, NotASketchError):
+        error = ReplyError(errors.NOT_A_SKETCH)
+    elif isinstance(error, CorruptSketchError):
+        error = ReplyError(errors.CORRUPT_SKETCH)
+    elif isinstance(error, SketchError):
+        error = ReplyError(f"ERR {error}")
+    elif isinstance(error, MemoryError):
+        error = ReplyError(errors.OUT_OF_MEMORY)
+    elif not isinstance(error, ReplyError):
+        log.error("A command failed unexpectedly", exc_info=error)
+        error = ReplyError("ERR internal error; see the server's log")
+    if client.replaying:
+        raise error
+    client.stats.errors[str(error).partition(" ")[0]] += 1
+    client.reply.value(error)
 
 
 def _writes(client: Client, command: Command) -> bint:
@@ -256,12 +303,24 @@ def _place(name: Slice) -> Py_ssize_t:
 
 
 def _spells(name: Slice, spelling: bytes) -> bint:
+    """Compare a name with one of two or more small letters, several at a time. The last two steps may overlap."""
     if name.size != len(spelling):
         return False
     letters: p_uchar = cast(p_uchar, spelling)
-    at: Py_ssize_t
-    for at in range(name.size):
-        case_bit: uchar = letters[at] & letters[at] >> 1 & 32  # set for a to z, but not for punctuation
-        if name.data[at] | case_bit != letters[at]:
+    if name.size < 4:
+        return _same(name.data, letters, 2) and _same(name.data + name.size - 2, letters + name.size - 2, 2)
+    at: Py_ssize_t = 0
+    while at < name.size - 4:
+        if not _same(name.data + at, letters + at, 4):
             return False
-    return True
+        at += 4
+    return _same(name.data + name.size - 4, letters + name.size - 4, 4)
+
+
+def _same(text: p_uchar, letters: p_uchar, size: Py_ssize_t) -> bint:
+    given: uint = 0
+    wanted: uint = 0
+    memcpy(address(given), text, size)
+    memcpy(address(wanted), letters, size)
+    case_bits: uint = wanted & wanted >> 1 & 0x20202020  # set for a to z, but not for punctuation
+    return given | case_bits == wanted
