@@ -8,12 +8,15 @@ import time
 from random import Random
 from statistics import median
 
-from benchmarks import workloads
+from benchmarks import wide, workloads
 from benchmarks.driver import Arena, batches, drive
 from benchmarks.suite import cpu_table, run
 from tests.support.servers import OURS
 
 SKETCH_ROWS = {name: row for name, row in workloads.CPU.items() if name.startswith(("add", "count", "union", "merge"))}
+SKETCH_ROWS |= {
+    f"union-{n}-tokens": (f"PFCOUNT of {n} keys of 4,000", wide.CPU[f"union-{n}-dense"][1]) for n in (2, 365)
+}
 COMPARISONS = [  # the form, the keys on each side, and the elements in each key
     ("KIND hll", 1, 100_000),
     ("KIND hll", 30, 20_000),

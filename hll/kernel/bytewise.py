@@ -1,16 +1,41 @@
 """Registers of a byte each, at any precision: a rank for HyperLogLog, or what `ultra` describes for UltraLogLog."""
 
 import cython
-from cython import NULL, Py_ssize_t, bint, cast, declare, double, p_uchar, p_uint, p_ulonglong, uchar, ulonglong
+from cython import (
+    NULL,
+    Py_ssize_t,
+    bint,
+    cast,
+    declare,
+    double,
+    p_uchar,
+    p_uint,
+    p_ulonglong,
+    pointer,
+    uchar,
+    uint,
+    ulonglong,
+)
 
 from hll.kernel import estimator, ultra
 
 if not cython.compiled:
-    from hll.kernel.types import BYTE_VALUES, REDIS_HASH, Shape, trailing_zeros, vectorised
+    from hll.kernel.types import (
+        BYTE_VALUES,
+        LOWEST_PRECISION,
+        REDIS_HASH,
+        TOKEN_PRECISION,
+        Shape,
+        Token,
+        trailing_zeros,
+        vectorised,
+    )
 
 # HyperLogLog's estimate is too high by these, over the number of registers, when it is nearly empty and when full.
 BIAS_WHEN_EMPTY = declare(cython.const[double], 0.5)
 BIAS_WHEN_FULL = declare(cython.const[double], 1.079)
+
+RAISED = declare("unsigned char[2][HISTOGRAM_SLOTS][BYTE_VALUES]")  # by kind, rank minus one, and old value
 
 
 def stand_in(hashed: ulonglong, precision: Py_ssize_t) -> ulonglong:
@@ -19,32 +44,40 @@ def stand_in(hashed: ulonglong, precision: Py_ssize_t) -> ulonglong:
     return (rest & (~rest + 1)) << precision | hashed & ((1 << precision) - 1)
 
 
+def stand_in_for_token(token: uint) -> ulonglong:
+    """The same for a token, which is a register and its rank at a far higher precision."""
+    return cast(ulonglong, 1) << ((token & 63) - 1) << TOKEN_PRECISION | token >> 6
+
+
 def add(registers: p_uchar, histogram: p_uint, shape: Shape, hashes: p_ulonglong, count: Py_ssize_t) -> Py_ssize_t:
     """Add hashes, move stand-ins for those that change a register to the front, and return how many do.
 
     A histogram, unless NULL, is kept current.
     """
-    precision: Py_ssize_t = shape.precision
-    flag_bits: Py_ssize_t = 2 * shape.ultra
-    reach: Py_ssize_t = 12 if shape.ultra else 0  # a register this far above a new value has no use for it
     risen: Py_ssize_t = 0
     at: Py_ssize_t
     for at in range(count):
-        rest: ulonglong = hashes[at] >> precision
-        index: Py_ssize_t = hashes[at] & ((1 << precision) - 1)
-        value: Py_ssize_t = trailing_zeros(rest | cast(ulonglong, 1) << (64 - precision)) + 1 << flag_bits
-        old: uchar = registers[index]
-        # postgresql-hll ignores a hash whose rest is zero, such as the empty string's.
-        if old >= value + reach or (rest == 0 and shape.hash != REDIS_HASH):
+        register: p_uchar = registers + (hashes[at] & ((1 << shape.precision) - 1))
+        old: uchar = register[0]
+        new: uchar = _raised(old, hashes[at], shape)
+        if new == old:
             continue
-        new: uchar = _combine(old, value, shape)
-        registers[index] = new
+        register[0] = new
         if histogram != NULL:
             histogram[old] -= 1
             histogram[new] += 1
-        hashes[risen] = stand_in(hashes[at], precision)
-        risen += new != old
+        hashes[risen] = stand_in(hashes[at], shape.precision)
+        risen += 1
     return risen
+
+
+def absorb_tokens(registers: p_uchar, shape: Shape, held: pointer[Token], count: Py_ssize_t) -> None:
+    """Raise registers by tokens, with no branch on whether one changes, which in a union is a coin toss."""
+    at: Py_ssize_t
+    for at in range(count):
+        hashed: ulonglong = stand_in_for_token(held[at].bits)
+        register: p_uchar = registers + (hashed & ((1 << shape.precision) - 1))
+        register[0] = _raised(register[0], hashed, shape)
 
 
 def absorb(registers: p_uchar, shape: Shape, source: p_uchar, source_shape: Shape) -> None:
@@ -93,6 +126,25 @@ def estimate(histogram: p_uint, shape: Shape) -> double:
     return estimator.ertl(histogram, shape.precision) / (1 + bias / count)
 
 
+def _raised(value: uchar, hashed: ulonglong, shape: Shape) -> uchar:
+    """Return what a register holds once it has seen a hash."""
+    rest: ulonglong = hashed >> shape.precision
+    if rest == 0 and shape.hash != REDIS_HASH:  # postgresql-hll ignores such a hash, which the empty string has
+        return value
+    outcomes: p_uchar = RAISED[shape.ultra][trailing_zeros(rest | cast(ulonglong, 1) << (64 - shape.precision))]
+    return outcomes[value]
+
+
+def _tabulate() -> None:
+    kind: Py_ssize_t
+    zeros: Py_ssize_t
+    value: Py_ssize_t
+    for kind in range(2):
+        for zeros in range(65 - LOWEST_PRECISION):
+            for value in range(BYTE_VALUES):
+                RAISED[kind][zeros][value] = _combine(value, zeros + 1 << 2 * kind, Shape(kind, 0, 0))
+
+
 def _combine(first: uchar, second: uchar, shape: Shape) -> uchar:
     return ultra.combine(first, second) if shape.ultra else max(first, second)
 
@@ -105,3 +157,6 @@ def _raise_ranks(registers: p_uchar, source: p_uchar, count: Py_ssize_t, unused_
         rank: uchar = source[index] >> 2 if unused_bits else source[index]
         registers[index] = max(registers[index], rank)
     return 0
+
+
+_tabulate()

@@ -8,7 +8,7 @@ The loops here are written so that the C compiler turns them into vector code. C
 """
 
 import cython
-from cython import NULL, Py_ssize_t, address, bint, declare, p_uchar, p_uint, pointer, uchar, ushort
+from cython import NULL, Py_ssize_t, address, bint, declare, p_uchar, p_uint, uchar, ushort
 from cython.cimports.libc.string import memcpy, memset
 
 if not cython.compiled:
@@ -43,9 +43,9 @@ def start_union() -> None:
     memset(_planes, 0, REGISTERS)
 
 
-def add_to_union(sources: pointer[p_uchar], count: Py_ssize_t) -> None:
-    """Add one to four sketches to the union, in one pass."""
-    _raise_planes(sources[0], sources[min(1, count - 1)], sources[min(2, count - 1)], sources[count - 1])
+def add_to_union(first: p_uchar, second: p_uchar) -> None:
+    """Add two sketches, which may be the same, to the union in one pass."""
+    _raise_planes(first, second)
 
 
 def finish_union(registers: p_uchar) -> None:
@@ -59,14 +59,14 @@ def pack(registers: p_uchar, packed: p_uchar) -> None:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _raise_planes(first: unaliased, second: unaliased, third: unaliased, fourth: unaliased) -> vectorised:
+def _raise_planes(first: unaliased, second: unaliased) -> vectorised:
     group: Py_ssize_t
     for group in range(GROUPS):
         at: Py_ssize_t = 3 * group
-        a: uchar = max(_a(first + at), _a(second + at), _a(third + at), _a(fourth + at))
-        b: uchar = max(_b(first + at), _b(second + at), _b(third + at), _b(fourth + at))
-        c: uchar = max(_c(first + at), _c(second + at), _c(third + at), _c(fourth + at))
-        d: uchar = max(_d(first + at), _d(second + at), _d(third + at), _d(fourth + at))
+        a: uchar = max(_a(first + at), _a(second + at))
+        b: uchar = max(_b(first + at), _b(second + at))
+        c: uchar = max(_c(first + at), _c(second + at))
+        d: uchar = max(_d(first + at), _d(second + at))
         _planes[group] = max(_planes[group], a)
         _planes[group + GROUPS] = max(_planes[group + GROUPS], b)
         _planes[group + 2 * GROUPS] = max(_planes[group + 2 * GROUPS], c)

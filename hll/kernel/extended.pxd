@@ -6,7 +6,7 @@ cimport hll.kernel.ultra as ultra
 cimport hll.kernel.union as union
 from hll.kernel.types cimport (
     BYTE_VALUES, BYTEWISE, DENSE, HASHES, HEADER_BYTES, HIGHEST_PRECISION, LOWEST_PRECISION, MOST_REGISTERS, PLAIN,
-    PRECISION, REDIS_HASH, TOKENS, UNCHECKED, Blob, Header, Shape, Summary, Token
+    PRECISION, REDIS_HASH, TILE, TOKENS, UNCHECKED, Blob, Header, Shape, Summary, Token
 )
 
 cdef bint is_redis(Shape shape) noexcept
@@ -31,6 +31,5 @@ cdef Py_ssize_t _add_many_tokens(Blob* owner, unsigned long long* hashes, Py_ssi
 cdef int _finish_tokens(Blob* owner, Py_ssize_t length) except -1
 cdef long long _count_registers(unsigned char* values, Shape shape) noexcept
 cdef Py_ssize_t _unite_tokens(Blob* inputs, Py_ssize_t count, Shape shape) noexcept
-cdef void _raise_by_tokens(Token* held, Py_ssize_t count, Shape shape) noexcept
-cdef bint _is_ultra_at(Blob blob, Py_ssize_t precision) noexcept
-cdef void _unite_ultras(Blob* inputs, Py_ssize_t count, Py_ssize_t precision) noexcept
+cdef bint _is_alike_ultra(Blob blob, Shape shape) noexcept
+cdef void _unite_alike_ultras(Blob* inputs, Py_ssize_t count, Shape shape) noexcept

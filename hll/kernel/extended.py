@@ -38,6 +38,7 @@ if not cython.compiled:
         PLAIN,
         PRECISION,
         REDIS_HASH,
+        TILE,
         TOKENS,
         UNCHECKED,
         Blob,
@@ -49,6 +50,7 @@ if not cython.compiled:
 
 STALE = declare(cython.const[longlong], -1)
 WORTH_SORTING = declare(cython.const[Py_ssize_t], 512)  # fewer tokens than this are quicker to insert one by one
+SOURCES_AT_ONCE = declare(cython.const[Py_ssize_t], 32)
 
 _registers = declare("unsigned char[MOST_REGISTERS]")
 
@@ -106,7 +108,7 @@ def add(owner: pointer[Blob], hashes: p_ulonglong, count: Py_ssize_t, risen: poi
     while at < count and owner[0].form == TOKENS:
         token: uint = tokens.of_hash(hashes[at])
         if _add_token(owner, token):
-            hashes[risen[0]] = tokens.stand_in(token)
+            hashes[risen[0]] = bytewise.stand_in_for_token(token)
             risen[0] += 1
         at += 1
     if at == count:
@@ -168,20 +170,15 @@ def assign(owner: pointer[Blob], values: p_uchar) -> None:
 
 def unite(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> p_uchar:
     """Return the registers of a union of any sketches, in a shape that none is below. They last until the next call."""
-    if shape.ultra and count == 1 and _is_ultra_at(inputs[0], shape.precision):
-        memcpy(_registers, blobs.value(inputs[0]) + HEADER_BYTES, 1 << shape.precision)
-    elif shape.ultra:
-        _unite_ultras(inputs, count, shape.precision)
-    else:
-        memset(_registers, 0, 1 << shape.precision)
+    _unite_alike_ultras(inputs, count, shape)
     any_redis: bint = False
     at: Py_ssize_t
     for at in range(count):
         blob: Blob = inputs[at]
         any_redis |= blob.form <= DENSE
         if blob.form == TOKENS:
-            _raise_by_tokens(tokens_of(blob), token_count(blob), shape)
-        elif blob.form == BYTEWISE and not (shape.ultra and _is_ultra_at(blob, shape.precision)):
+            bytewise.absorb_tokens(_registers, shape, tokens_of(blob), token_count(blob))
+        elif blob.form == BYTEWISE and not _is_alike_ultra(blob, shape):
             bytewise.absorb(_registers, shape, blobs.value(blob) + HEADER_BYTES, shape_of(blob))
     if any_redis:
         bytewise.absorb(_registers, shape, union.unite(inputs, count), Shape(0, PRECISION, REDIS_HASH))
@@ -216,7 +213,7 @@ def _add_token(owner: pointer[Blob], token: uint) -> Py_ssize_t:
     shape: Shape = shape_of(owner[0])
     if length == _most_tokens(shape):
         unite(owner, 1, shape)
-        _raise_by_tokens(cast(pointer[Token], address(token)), 1, shape)
+        bytewise.absorb_tokens(_registers, shape, cast(pointer[Token], address(token)), 1)
         assign(owner, _registers)
         return 1
     blobs.resize(owner, owner[0].size + sizeof(Token))
@@ -239,7 +236,7 @@ def _add_many_tokens(
     at: Py_ssize_t = 0
     while at < count and length < most:
         token: Token = Token(tokens.of_hash(hashes[at]))
-        hashes[length - old_length] = tokens.stand_in(token.bits)
+        hashes[length - old_length] = bytewise.stand_in_for_token(token.bits)
         length = tokens.add_to_union(address(token), 1, most)
         at += 1
     if length > old_length:
@@ -277,39 +274,25 @@ def _unite_tokens(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> Py_
     return length
 
 
-def _raise_by_tokens(held: pointer[Token], count: Py_ssize_t, shape: Shape) -> None:
-    """Raise the union's registers by some tokens."""
-    hashes = declare("unsigned long long[256]")
-    start: Py_ssize_t
-    for start in range(0, count, 256):
-        length: Py_ssize_t = min(256, count - start)
-        tokens.to_stand_ins(held + start, length, hashes)
-        bytewise.add(_registers, cast(p_uint, NULL), shape, hashes, length)
+def _is_alike_ultra(blob: Blob, shape: Shape) -> bint:
+    """Say whether `ultra.unite` can take a sketch as it is."""
+    fits: bint = shape.ultra != 0 and 1 << shape.precision >= TILE
+    return fits and blob.form == BYTEWISE and shape_of(blob).precision == shape.precision
 
 
-def _is_ultra_at(blob: Blob, precision: Py_ssize_t) -> bint:
-    return blob.form == BYTEWISE and shape_of(blob).precision == precision
-
-
-def _unite_ultras(inputs: pointer[Blob], count: Py_ssize_t, precision: Py_ssize_t) -> None:
-    """Fill the registers with the union of those inputs that need no conversion."""
-    batch = declare("unsigned char*[4]")
-    batched: Py_ssize_t = 0
-    sweep: Py_ssize_t
+def _unite_alike_ultras(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> None:
+    """Fill the registers with the union of those inputs alone, or with zeros if there are none."""
+    sources = declare("unsigned char*[32]")
+    waiting: Py_ssize_t = 0
     at: Py_ssize_t
-    ultra.start_union(1 << precision)
-    for sweep in range(2):
-        for at in range(count):
-            if _is_ultra_at(inputs[at], precision):
-                batch[batched] = blobs.value(inputs[at]) + HEADER_BYTES
-                batched += 1
-            while at == count - 1 and 0 < batched < 4:
-                batch[batched] = batch[0]
-                batched += 1
-            if batched == 4:
-                batched = 0
-                if sweep == 0:
-                    ultra.find_tops(batch, 1 << precision)
-                else:
-                    ultra.find_runners_up(batch, 1 << precision)
-    ultra.finish_union(_registers, 1 << precision)
+    for at in range(count):
+        if _is_alike_ultra(inputs[at], shape):
+            if waiting == SOURCES_AT_ONCE:
+                ultra.unite(sources, waiting, _registers, 1 << shape.precision)
+                sources[0], waiting = _registers, 1
+            sources[waiting] = blobs.value(inputs[at]) + HEADER_BYTES
+            waiting += 1
+    if waiting:
+        ultra.unite(sources, waiting, _registers, 1 << shape.precision)
+    else:
+        memset(_registers, 0, 1 << shape.precision)

@@ -56,17 +56,21 @@ for _field in range(128):
 
 def tally(runs: p_uchar, size: Py_ssize_t, histogram: p_uint) -> bint:
     """Fill in the histogram of register values, and say whether the runs are sound."""
-    memset(histogram, 0, HISTOGRAM_SLOTS * cython.sizeof(uint))
     if size > 2 * REGISTERS:
         return False
+    # Every other opcode is for zeros. Four partial histograms keep those increments from waiting for each other.
+    partial = declare("unsigned int[4][HISTOGRAM_SLOTS]")
+    memset(partial, 0, cython.sizeof(partial))
     covered: Py_ssize_t = 0
     second_byte: Py_ssize_t = 0
     at: Py_ssize_t
     for at in range(size):
         meaning: uint = MEANINGS[runs[at] | second_byte]
         second_byte = STARTS_XZERO[runs[at]] & ~second_byte
-        histogram[meaning >> VALUE_SHIFT] += meaning & LENGTH
-        covered += meaning & LENGTH
+        partial[at & 3][meaning >> VALUE_SHIFT] += meaning & LENGTH
+    for at in range(HISTOGRAM_SLOTS):
+        histogram[at] = partial[0][at] + partial[1][at] + partial[2][at] + partial[3][at]
+        covered += histogram[at]
     return covered == REGISTERS and not second_byte
 
 

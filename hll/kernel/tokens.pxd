@@ -1,8 +1,6 @@
 from hll.kernel.types cimport MOST_REGISTERS, TOKEN_PRECISION, Token, leading_zeros, trailing_zeros
 
 cdef unsigned int of_hash(unsigned long long hashed) noexcept
-cdef unsigned long long stand_in(unsigned int token) noexcept
-cdef void to_stand_ins(Token* tokens, Py_ssize_t count, unsigned long long* hashes) noexcept
 cdef Py_ssize_t seek(Token* tokens, Py_ssize_t count, unsigned int token) noexcept
 cdef bint are_sound(Token* tokens, Py_ssize_t count) noexcept
 cdef double estimate(Py_ssize_t count) noexcept

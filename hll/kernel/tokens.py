@@ -8,7 +8,7 @@ That is enough to find the hash's register and rank at any precision. A sketch h
 import os
 
 import cython
-from cython import Py_ssize_t, bint, cast, declare, double, p_uint, p_ulonglong, pointer, uint, ulonglong
+from cython import Py_ssize_t, bint, cast, declare, double, p_uint, pointer, uint, ulonglong
 from cython.cimports.libc.string import memcpy, memset
 
 if not cython.compiled:
@@ -29,17 +29,6 @@ _member_count = declare(Py_ssize_t, 0)
 def of_hash(hashed: ulonglong) -> uint:
     rank: uint = trailing_zeros(hashed >> TOKEN_PRECISION | cast(ulonglong, 1) << (TOP_RANK - 1)) + 1
     return cast(uint, hashed) << 6 | rank
-
-
-def stand_in(token: uint) -> ulonglong:
-    """Return the smallest hash that has this token."""
-    return cast(ulonglong, 1) << ((token & 63) - 1) << TOKEN_PRECISION | token >> 6
-
-
-def to_stand_ins(tokens: pointer[Token], count: Py_ssize_t, hashes: p_ulonglong) -> None:
-    at: Py_ssize_t
-    for at in range(count):
-        hashes[at] = stand_in(tokens[at].bits)
 
 
 def seek(tokens: pointer[Token], count: Py_ssize_t, token: uint) -> Py_ssize_t:

@@ -15,6 +15,7 @@ cdef enum:
     MOST_REGISTERS = 262144
     TOKEN_PRECISION = 26
     BYTE_VALUES = 256
+    TILE = 64  # how many ultra registers are united at a time
     REDIS_HASH = 0
     HASHES = 4
 

@@ -6,22 +6,14 @@ The loops over registers are written so that the C compiler turns them into vect
 """
 
 import cython
-from cython import Py_ssize_t, bint, declare, double, p_double, p_uchar, p_uint, pointer, uchar
+from cython import Py_ssize_t, bint, cast, declare, double, p_double, p_uchar, p_uint, pointer, uchar
 from cython.cimports.libc.math import INFINITY, expm1
-from cython.cimports.libc.string import memset
 
 if not cython.compiled:
-    from hll.kernel.types import unaliased, vectorised
+    from hll.kernel.types import TILE, prefetch, vectorised
 
 BIAS = declare(cython.const[double], 0.48147)  # the estimate is too high by this, over the number of registers
 TOLERANCE = declare(cython.const[double], 1e-5)  # Newton's method leaves the square of its last step
-
-# A union in progress. Combining registers pair by pair takes a shift by a different amount in each byte, which vector
-# units do badly. So one pass over the sources finds each register's top rank, and a second what lies just below it.
-_top = declare("unsigned char[MOST_REGISTERS]")  # the highest value
-_top_but_one = declare("unsigned char[MOST_REGISTERS]")  # the same, were "u - 1 was seen" never set
-_gap_1 = declare("unsigned char[MOST_REGISTERS]")  # the least distance down from the highest value of rank u - 1
-_gap_2 = declare("unsigned char[MOST_REGISTERS]")  # and from that of rank u - 2
 
 
 def combine(first: uchar, second: uchar) -> uchar:
@@ -37,25 +29,9 @@ def is_possible(value: Py_ssize_t) -> bint:
     return value >= 12 or value in (0, 4, 8, 10)
 
 
-def start_union(count: Py_ssize_t) -> None:
-    memset(_top, 0, count)
-    memset(_top_but_one, 0, count)
-    memset(_gap_1, 255, count)
-    memset(_gap_2, 255, count)
-
-
-def find_tops(sources: pointer[p_uchar], count: Py_ssize_t) -> None:
-    """Make the first pass over four sources, which need not all differ."""
-    _find_tops(sources[0], sources[1], sources[2], sources[3], count)
-
-
-def find_runners_up(sources: pointer[p_uchar], count: Py_ssize_t) -> None:
-    """Make the second pass over four sources."""
-    _find_runners_up(sources[0], sources[1], sources[2], sources[3], count)
-
-
-def finish_union(registers: p_uchar, count: Py_ssize_t) -> None:
-    _finish_union(registers, count)
+def unite(sources: pointer[p_uchar], count: Py_ssize_t, registers: p_uchar, size: Py_ssize_t) -> None:
+    """Fill registers, a multiple of TILE, with the union of some sources. They may be a source themselves."""
+    _unite(sources, count, registers, size)
 
 
 def estimate(histogram: p_uint, precision: Py_ssize_t) -> double:
@@ -120,41 +96,42 @@ def _solve(seen: p_double, chances: p_double, lowest: Py_ssize_t, highest: Py_ss
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _find_tops(a: unaliased, b: unaliased, c: unaliased, d: unaliased, count: Py_ssize_t) -> vectorised:
+def _unite(sources: pointer[p_uchar], count: Py_ssize_t, registers: p_uchar, size: Py_ssize_t) -> vectorised:
+    # `combine` takes a shift by a different amount in each byte, which vector units do badly. So one pass over the
+    # sources finds each register's top rank, and a second what lies just below it. A tile's state needs no memory.
+    top = declare("unsigned char[TILE]")  # the highest value
+    top_but_one = declare("unsigned char[TILE]")  # the same, were "u - 1 was seen" never set
+    mark_1 = declare("unsigned char[TILE]")  # the highest possible value of rank u - 1
+    mark_2 = declare("unsigned char[TILE]")
+    gap_1 = declare("unsigned char[TILE]")  # the least distance down from that mark
+    gap_2 = declare("unsigned char[TILE]")
+    tile: Py_ssize_t
+    source: Py_ssize_t
     at: Py_ssize_t
-    for at in range(count):
-        _top[at] = max(_top[at], _highest(a[at], b[at], c[at], d[at]))
-        _top_but_one[at] = max(_top_but_one[at], _highest(a[at] & 0xFD, b[at] & 0xFD, c[at] & 0xFD, d[at] & 0xFD))
+    for tile in range(size // TILE):
+        for at in range(TILE):
+            top[at], top_but_one[at], gap_1[at], gap_2[at] = 0, 0, 255, 255
+        for source in range(count):
+            values: p_uchar = _tile_of(sources[source], tile)
+            for at in range(TILE):
+                top[at] = max(top[at], values[at])
+                top_but_one[at] = max(top_but_one[at], cast(uchar, values[at] & 0xFD))
+        for at in range(TILE):
+            mark_1[at], mark_2[at] = (top[at] | 3) - 4, (top[at] | 3) - 8
+        for source in range(count):
+            values = _tile_of(sources[source], tile)
+            for at in range(TILE):  # a value above the mark wraps around to a large gap
+                gap_1[at] = min(gap_1[at], cast(uchar, mark_1[at] - values[at]))
+                gap_2[at] = min(gap_2[at], cast(uchar, mark_2[at] - values[at]))
+        for at in range(TILE):
+            saw_1: uchar = (gap_1[at] < 4) & (top[at] >= 8)
+            saw_2: uchar = (top_but_one[at] | (gap_1[at] < 2) | (gap_2[at] < 4)) & (top[at] >= 12)
+            registers[tile * TILE + at] = top[at] | saw_1 << 1 | saw_2
     return 0
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def _find_runners_up(a: unaliased, b: unaliased, c: unaliased, d: unaliased, count: Py_ssize_t) -> vectorised:
-    at: Py_ssize_t
-    for at in range(count):  # a value above the mark wraps around to a large gap
-        mark: uchar = (_top[at] | 3) - 4
-        _gap_1[at] = min(_gap_1[at], _lowest(mark - a[at], mark - b[at], mark - c[at], mark - d[at]))
-        mark -= 4
-        _gap_2[at] = min(_gap_2[at], _lowest(mark - a[at], mark - b[at], mark - c[at], mark - d[at]))
-    return 0
-
-
-def _highest(a: uchar, b: uchar, c: uchar, d: uchar) -> uchar:
-    return max(a, b, c, d)
-
-
-def _lowest(a: uchar, b: uchar, c: uchar, d: uchar) -> uchar:
-    return min(a, b, c, d)
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _finish_union(registers: p_uchar, count: Py_ssize_t) -> vectorised:
-    at: Py_ssize_t
-    for at in range(count):
-        top: uchar = _top[at]
-        saw_1: uchar = (_gap_1[at] < 4) & (top >= 8)
-        saw_2: uchar = (_top_but_one[at] | (_gap_1[at] < 2) | (_gap_2[at] < 4)) & (top >= 12)
-        registers[at] = top | saw_1 << 1 | saw_2
-    return 0
+def _tile_of(source: p_uchar, tile: Py_ssize_t) -> p_uchar:
+    # The processor cannot follow so many streams by itself. This also keeps GCC from fusing the passes over two
+    # sources, after which it would not vectorise them.
+    prefetch(source + (tile + 3) * TILE)
+    return source + tile * TILE

@@ -4,13 +4,16 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from random import Random
 
+import numpy
 import pytest
 
 from hll import Form, HyperLogLog, Sketch, SketchError, UltraLogLog, compare, hash_of, hashes_of
 from hll.kernel import memory
-from tests.support.forms import FORMS, build, model_registers, name
+from tests.support.forms import FORMS, build, model_registers, name, simulate
 
 pytestmark = pytest.mark.parametrize("form", FORMS, ids=name)
 
@@ -88,6 +91,14 @@ def test_a_union_is_the_sketch_of_both_sets(form, size, other_size):
     a |= b
     assert a == merged == both
     assert b == build(form, second)
+
+
+@pytest.mark.parametrize("count", [3, 32, 33, 64, 70])
+def test_a_union_of_many_is_the_union_of_each_in_turn(form, count):
+    rng = numpy.random.default_rng(count)
+    parts = [simulate(form, 100 * 2**form.precision, rng) for _ in range(count)]
+    (at_once := Sketch.empty(form)).merge(*parts)
+    assert at_once == reduce(or_, parts)
 
 
 def test_folding_gives_the_sketch_that_the_elements_would(form, size):
