@@ -9,8 +9,9 @@ cdef class Outbox:
     cdef Journal _journal
     cdef object _loop
     cdef list _connections
+    cdef long long _latest_client
 
-    cdef int add(self, Connection connection) except -1
+    cdef add(self, Connection connection)
 
 @cython.final
 cdef class Connection:
@@ -23,5 +24,6 @@ cdef class Connection:
     cdef Py_ssize_t _request_limit
 
     cdef _serve(self, bint busy)
+    cdef _run(self, bint busy)
     cdef _send(self)
     cdef int _read(self, bint wanted) except -1

@@ -7,7 +7,7 @@ import logging
 from typing import TYPE_CHECKING
 
 import cython
-from cython import Py_ssize_t, bint, cast, declare, p_uchar
+from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar
 
 from protocol.values import ProtocolError, ReplyError, Value
 from server import errors
@@ -45,8 +45,15 @@ class Outbox:
         self._journal = journal
         self._loop: asyncio.AbstractEventLoop | None = None
         self._connections: list[Connection] = []
+        self._latest_client: longlong = 0
 
     def add(self, connection: Connection) -> None:
+        alone: bint = connection.client.id == self._latest_client and not self._connections
+        self._latest_client = connection.client.id
+        if alone:  # or so it seems, and then it would wait for nobody
+            self._journal.flush()
+            connection._send()
+            return
         if not self._connections:
             self._loop = self._loop or asyncio.get_running_loop()  # finding it costs a system call
             self._loop.call_soon(self._send_all)
@@ -164,6 +171,13 @@ class Connection:
 
     def _serve(self, busy: bint) -> None:
         """Take a turn. `busy` says that the socket probably holds more, which must wait for the next one."""
+        self.client.journal.flush_is_coming = True  # from the outbox
+        try:
+            self._run(busy)
+        finally:
+            self._outbox.add(self)
+
+    def _run(self, busy: bint) -> None:
         client: Client = self.client
         reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up and client.parser.trusted else REPLY_BATCH
         if self._held:  # or else a client that keeps writing would keep putting off its earlier replies
@@ -188,7 +202,6 @@ class Connection:
             self.drop_for_output()
         if self._closed:
             return
-        self._outbox.add(self)
         if client.closing:
             self._read(False)
         elif client.blocked or (

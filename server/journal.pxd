@@ -13,10 +13,11 @@ cdef class Journal:
     cdef long long _flushed
     cdef Py_ssize_t _selected
     cdef int _transaction
-    cdef bint _flush_scheduled
+    cdef bint flush_is_coming
     cdef object _loop
     cdef list _waiters
 
+    cpdef int flush(self) except -1
     cpdef int reserve(self, Py_ssize_t size) except -1
     cdef int begin(self, Py_ssize_t database, Py_ssize_t argc) except -1
     cpdef long long offset(self) noexcept

@@ -43,7 +43,7 @@ class Journal:
         self._flushed: longlong = 0
         self._selected: Py_ssize_t = -1
         self._transaction = OUTSIDE
-        self._flush_scheduled: bint = False
+        self.flush_is_coming: bint = False
         self._loop: asyncio.AbstractEventLoop | None = None
         self._waiters: list[Callable[[], None]] = []
 
@@ -62,8 +62,8 @@ class Journal:
         self.changes += 1
         if not self.readers:
             return False
-        if not self._flush_scheduled:
-            self._flush_scheduled = True
+        if not self.flush_is_coming:
+            self.flush_is_coming = True
             self._loop = self._loop or asyncio.get_running_loop()  # finding it costs a system call
             self._loop.call_soon(self.flush)
         if self._transaction == UNWRITTEN:
@@ -96,7 +96,7 @@ class Journal:
         return self._flushed + self.stream.size
 
     def flush(self) -> None:
-        self._flush_scheduled = False
+        self.flush_is_coming = False
         if self.stream.overflowed:
             # Memory now holds a change that the stream lacks. It is not acknowledged yet, and must never be.
             log.critical("Out of memory while recording a write; exiting")
