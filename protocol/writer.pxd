@@ -15,6 +15,7 @@ cdef class Writer(Buffer):
     cdef void bulk_integer(self, long long number) noexcept
     cpdef int value(self, object value) except -1
 
+    cdef unsigned char* _room(self, Py_ssize_t size) noexcept
     cdef void _header(self, unsigned char kind, long long number) noexcept
     cdef void _string(self, unsigned char kind, unsigned char* data, Py_ssize_t size) noexcept
     cdef int _line(self, bytes kind, str text) except -1

@@ -75,13 +75,17 @@ class Writer(Buffer):
         else:
             self._sequence(ord("*"), value)
 
+    def _room(self, size: Py_ssize_t) -> p_uchar:
+        """Spare the call into another module, where `reserve` would have nothing to do."""
+        return self.data + self.size if self.size + size <= self.capacity else self.reserve(size)
+
     def _header(self, kind: uchar, number: longlong) -> None:
-        room: p_uchar = self.reserve(LONGEST_HEADER)
+        room: p_uchar = self._room(LONGEST_HEADER)
         if room != NULL:
             self.size += _write_header(room, kind, number)
 
     def _string(self, kind: uchar, data: p_uchar, size: Py_ssize_t) -> None:
-        room: p_uchar = self.reserve(LONGEST_HEADER + size + 2)
+        room: p_uchar = self._room(LONGEST_HEADER + size + 2)
         if room != NULL:
             start: Py_ssize_t = _write_header(room, kind, size)
             memcpy(room + start, data, size)

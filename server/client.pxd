@@ -54,6 +54,7 @@ cdef class Client:
 
     cdef Key key(self, Py_ssize_t position) noexcept
     cdef bytes argument(self, Py_ssize_t position)
+    cdef bytes option(self, Py_ssize_t position)
     cdef list arguments(self, Py_ssize_t first)
     cdef Py_ssize_t integer(self, Py_ssize_t position) except? -1
     cdef bint record_start(self, char* name, Py_ssize_t argc) except -1

@@ -6,7 +6,7 @@ import itertools
 from typing import TYPE_CHECKING
 
 import cython
-from cython import NULL, Py_ssize_t, address, bint, cast, longlong, p_char, p_uchar, pointer
+from cython import NULL, Py_ssize_t, address, bint, cast, declare, longlong, p_char, p_uchar, pointer
 from cython.cimports.libc.string import strlen
 
 from protocol import integers
@@ -78,6 +78,16 @@ class Client:
 
     def argument(self, position: Py_ssize_t) -> bytes:
         return self.args[position].data[: self.args[position].size]
+
+    def option(self, position: Py_ssize_t) -> bytes:
+        """Return an argument in capitals, or nothing if it is too long for an option's name."""
+        given: Slice = self.args[position]
+        capitals = declare("unsigned char[16]")
+        size: Py_ssize_t = given.size if given.size <= 16 else 0
+        at: Py_ssize_t
+        for at in range(size):
+            capitals[at] = given.data[at] - 32 * (ord("a") <= given.data[at] <= ord("z"))
+        return capitals[:size]
 
     def arguments(self, first: Py_ssize_t) -> list[bytes]:
         return [self.argument(position) for position in range(first, self.argc)]

@@ -84,7 +84,7 @@ def memory_stats(client: Client) -> Value:
 def object_idletime(client: Client, key: bytes) -> Value:
     """Return the seconds since a key was last read or written."""
     description = client.database.describe(key)
-    return description and description.idle_milliseconds // 1000
+    return description.idle_milliseconds // 1000 if description else None
 
 
 @command("DEBUG subcommand [argument]", FLAGS, arity=-2)

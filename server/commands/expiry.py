@@ -6,7 +6,6 @@ from cython import NULL, Py_ssize_t, bint, cast, declare, longlong, p_char
 from protocol.values import ReplyError, Value
 from server import errors
 from server.client import Client
-from server.commands.arguments import integer
 from server.commands.registry import command
 from server.keyspace.database import Database
 
@@ -92,14 +91,13 @@ def to_deadline(client: Client, amount: longlong, unit: longlong, relative: bint
     return base + amount * unit
 
 
-def option_deadline(client: Client, option: bytes, amount: bytes) -> int:
+def option_deadline(client: Client, option: bytes, amount: longlong) -> Py_ssize_t:
     """Return the Unix milliseconds that one of the EXPIRY_OPTIONS stands for."""
-    unit, relative = EXPIRY_OPTIONS[option]
-    number = integer(amount)
-    if number <= 0:
+    unit, relative = cast(tuple, EXPIRY_OPTIONS[option])
+    if amount <= 0:
         assert client.command is not None
         raise errors.invalid_expire_time(client.command.name)
-    return to_deadline(client, number, unit, relative)
+    return to_deadline(client, amount, unit, relative)
 
 
 def expire_at(client: Client, deadline: longlong, conditions: Py_ssize_t) -> bint:
@@ -135,10 +133,11 @@ def _expire(client: Client, unit: longlong, relative: bint) -> None:
 
 def _conditions(client: Client) -> Py_ssize_t:
     conditions: Py_ssize_t = 0
-    for option in client.arguments(3):
-        if option.upper() not in CONDITIONS:
-            raise ReplyError(f"ERR Unsupported option {errors.quote(option)}")
-        conditions |= CONDITIONS[option.upper()]
+    position: Py_ssize_t
+    for position in range(3, client.argc):
+        if (condition := CONDITIONS.get(client.option(position))) is None:
+            raise ReplyError(f"ERR Unsupported option {errors.quote(client.argument(position))}")
+        conditions |= condition
     if conditions & NX and conditions != NX:
         raise ReplyError("ERR NX and XX, GT or LT options at the same time are not compatible")
     if conditions & GT and conditions & LT:

@@ -42,7 +42,9 @@ if not cython.compiled:
 
 NOT_A_HASH = "ERR a hash must be a whole number from 0 to 18446744073709551615"
 
-_words = declare(Buffer, Buffer(retained=1 << 20))
+SCRATCH_BYTES = declare(cython.const[Py_ssize_t], 1 << 20)  # what is kept between commands
+
+_words = declare(Buffer, Buffer(retained=SCRATCH_BYTES))
 
 
 @command("PFADD key [element ...]", "write denyoom fast", in_kernel=True)
@@ -254,8 +256,7 @@ def _record_addhash(client: Client, blob: Blob, created: bint, stand_ins: p_ulon
 
 def _scratch(words: Py_ssize_t) -> p_void:
     """Return room for 64-bit words, which lasts until the next call."""
-    _words.clear()
-    room: p_uchar = _words.reserve(8 * words + 8)
-    if room == NULL:
-        raise MemoryError
-    return room
+    if not 8 * words < _words.capacity <= SCRATCH_BYTES:
+        _words.clear()
+        _words.make_room(8 * words + 8)
+    return _words.data

@@ -22,7 +22,7 @@ LONGEST_EMBEDDED = 44
 @command("TOUCH key [key ...]", "readonly fast")
 def touch(client: Client, *keys: bytes) -> Value:
     """Mark keys as just used, and return how many of them exist."""
-    return sum(client.database.get(key, 0, 0) is not None for key in keys)
+    return sum(client.database.size_of(key) is not None for key in keys)
 
 
 @command("TYPE key", "readonly fast")
@@ -99,4 +99,4 @@ def memory_usage(client: Client, key: bytes, *arguments: bytes) -> Value:
         if option != b"SAMPLES" or options.integer() < 0:
             raise ReplyError(errors.SYNTAX)
     description = client.database.describe(key)
-    return description and description.memory
+    return description.memory if description else None

@@ -51,18 +51,15 @@ def copy(client: Client, key: bytes, new_key: bytes, *arguments: bytes) -> Value
             raise ReplyError(errors.SYNTAX)
     if target is client.database and new_key == key:
         raise ReplyError(errors.SAME_OBJECT)
-    if client.database.get(key, 0, 0) is None or (new_key in target and not replace):
+    if client.database.size_of(key) is None or (new_key in target and not replace):
         return 0
     return _copy(client, key, target, new_key)
 
 
 def _copy(client: Client, key: bytes, target: Database, new_key: bytes) -> bool:
-    value, description = client.database.copy_of(key), client.database.describe(key)
-    if value is None or description is None:
-        return False
-    target.put(new_key, value, description.deadline)
-    client.record_request()
-    return True
+    if copied := client.database.copy_to(key, target, new_key):
+        client.record_request()
+    return copied
 
 
 def _move(client: Client, key: bytes, target: Database, new_key: bytes) -> bool:

@@ -3,7 +3,7 @@
 from protocol.values import OK, ReplyError, Value
 from server import errors
 from server.client import Client
-from server.commands.arguments import Options
+from server.commands.arguments import Options, integer
 from server.commands.expiry import EXPIRY_OPTIONS, expire_at, option_deadline
 from server.commands.registry import command
 
@@ -50,14 +50,14 @@ def setnx(client: Client, key: bytes, value: bytes) -> Value:
 @command("SETEX key seconds value", "write denyoom")
 def setex(client: Client, key: bytes, seconds: bytes, value: bytes) -> Value:
     """Give a key a value that expires after some seconds."""
-    _set(client, key, value, option_deadline(client, b"EX", seconds))
+    _set(client, key, value, option_deadline(client, b"EX", integer(seconds)))
     return OK
 
 
 @command("PSETEX key milliseconds value", "write denyoom")
 def psetex(client: Client, key: bytes, milliseconds: bytes, value: bytes) -> Value:
     """Give a key a value that expires after some milliseconds."""
-    _set(client, key, value, option_deadline(client, b"PX", milliseconds))
+    _set(client, key, value, option_deadline(client, b"PX", integer(milliseconds)))
     return OK
 
 
@@ -91,7 +91,7 @@ def getex(client: Client, key: bytes, *arguments: bytes) -> Value:
         chosen, amount = option, options.value() if option in EXPIRY_OPTIONS else b""
     value = client.database.get(key)
     if value is not None and chosen in EXPIRY_OPTIONS:
-        expire_at(client, option_deadline(client, chosen, amount), 0)
+        expire_at(client, option_deadline(client, chosen, integer(amount)), 0)
     elif chosen == b"PERSIST" and client.database.persist(key):
         client.record(b"PERSIST", key)
     return value

@@ -7,11 +7,12 @@ from hll.kernel import blobs
 from protocol.values import ReplyError
 from server import errors
 from server.client import Client
-from server.commands.expiry import EXPIRY_OPTIONS, option_deadline
+from server.commands.expiry import EXPIRY_OPTIONS
 from server.commands.registry import command
 from server.keyspace.database import Database
 
 if not cython.compiled:
+    from server.commands.expiry import option_deadline
     from server.keyspace.types import Key, Slot
 
 NX = declare(cython.const[Py_ssize_t], 1)
@@ -78,11 +79,11 @@ def _set_options(client: Client, deadline: pointer[longlong]) -> Py_ssize_t:
     amount_at: Py_ssize_t = 0
     position: Py_ssize_t = 3
     while position < client.argc:
-        option: bytes = client.argument(position).upper()
+        option: bytes = client.option(position)
         position += 1
         if option in SWITCHES:
             switches |= SWITCHES[option]
-        elif option in EXPIRY_OPTIONS and expiry in (None, option) and position < client.argc:
+        elif option in EXPIRY_OPTIONS and (expiry is None or expiry == option) and position < client.argc:
             expiry, amount_at = option, position
             position += 1
         else:
@@ -90,5 +91,5 @@ def _set_options(client: Client, deadline: pointer[longlong]) -> Py_ssize_t:
     if (switches & NX and switches & XX) or (switches & KEEPTTL and expiry):
         raise ReplyError(errors.SYNTAX)
     if expiry:
-        deadline[0] = option_deadline(client, expiry, client.argument(amount_at))
+        deadline[0] = option_deadline(client, expiry, client.integer(amount_at))
     return switches

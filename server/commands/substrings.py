@@ -11,8 +11,7 @@ LONGEST_STRING = 512 << 20
 @command("STRLEN key", "readonly fast")
 def strlen(client: Client, key: bytes) -> int:
     """Return the length of a key's value."""
-    client.database.get(key, 0, 0)  # counts as a use
-    return _size(client, key)
+    return client.database.size_of(key) or 0
 
 
 @command("GETRANGE key start end", "readonly")

@@ -12,6 +12,14 @@ from server.keyspace.types cimport Key, Slot, SlotFields, Timer
 from server.stats cimport Stats
 
 @cython.final
+@cython.no_gc
+cdef class Description:
+    cdef readonly Py_ssize_t size, memory
+    cdef readonly str form
+    cdef readonly object deadline
+    cdef readonly long long idle_milliseconds
+
+@cython.final
 cdef class Database:
     cdef readonly Py_ssize_t number
     cdef readonly Table table
@@ -32,8 +40,10 @@ cdef class Database:
     cdef int remove(self, Key key, Slot slot) except -1
     cdef int changed(self, Key key) except -1
 
+    cdef Description _description(self, Slot slot)
     cdef Slot _counted(self, Slot slot) noexcept
     cdef int _expire(self, Key key, Slot slot) except -1
 
 cdef Blob _new_blob(Key key, Slice value) except NULL
+cdef void _fill(Blob blob, Slice value) noexcept
 cdef Key _key(bytes name) except *

@@ -7,7 +7,6 @@ Neither kind records a command's effect in the journal, which is the command's j
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import cython
 from cython import NULL, Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, sizeof, uint
@@ -30,12 +29,13 @@ if not cython.compiled:
 MILLISECONDS_PER_STAMP = declare(cython.const[longlong], 100)  # 32 bits of these last for 13 years
 
 
-class Description(NamedTuple):
-    size: int
-    form: str  # plain, or a sketch's encoding: sparse, dense, tokens or registers
-    memory: int
-    deadline: int | None
-    idle_milliseconds: int
+class Description:
+    def __init__(self) -> None:
+        self.size: Py_ssize_t
+        self.form: str  # plain, or a sketch's encoding: sparse, dense, tokens or registers
+        self.memory: Py_ssize_t
+        self.deadline: int | None
+        self.idle_milliseconds: longlong
 
 
 class Database:
@@ -81,11 +81,12 @@ class Database:
 
     def store(self, key: Key, slot: Slot, value: Slice) -> Slot:
         """Give a value to a key whose slot, or NULL, was just found. Its deadline stays."""
-        blob: Blob = _new_blob(key, value)
         if slot == NULL:
-            slot = self.insert(key, blob)
+            slot = self.insert(key, _new_blob(key, value))
+        elif slot.blob.size == value.size and slot.blob.index_words == 0:  # as with most counters and flags
+            _fill(slot.blob, value)
         else:
-            blobs.replace(address(slot.blob), blob)
+            blobs.replace(address(slot.blob), _new_blob(key, value))
         self.changed(key)
         return slot
 
@@ -114,22 +115,17 @@ class Database:
         start = max(0, min(start, stop))
         return blobs.value(slot.blob)[start:stop]
 
+    def size_of(self, name: bytes) -> int | None:
+        """Return the size of a key's value. Like `get`, this is a use of the key, and a hit or a miss."""
+        slot: Slot = self.read(_key(name))
+        return None if slot == NULL else slot.blob.size
+
     def describe(self, name: bytes) -> Description | None:
-        slot: Slot = self.peek(_key(name))
-        if slot == NULL:
-            return None
-        idle: uint = self._clock.now // MILLISECONDS_PER_STAMP - slot.blob.stamp
-        return Description(
-            slot.blob.size,
-            sketch.ENCODINGS[slot.blob.form & ~UNCHECKED],
-            blobs.footprint(slot.blob) + sizeof(SlotFields) + (sizeof(Timer) if slot.timer else 0),
-            self.deadlines.timers[slot.timer].deadline if slot.timer else None,
-            max(0, cast(cython.int, idle)) * MILLISECONDS_PER_STAMP,  # the clock may have been set back
-        )
+        return self._description(self.peek(_key(name)))
 
     def examine(self, name: bytes) -> Description | None:
         """Describe, and count a hit or a miss."""
-        return None if self.glance(_key(name)) == NULL else self.describe(name)
+        return self._description(self.glance(_key(name)))
 
     def copy_of(self, name: bytes) -> bytes | None:
         """Return a key's value without counting that as a use, a hit or a miss."""
@@ -147,6 +143,25 @@ class Database:
             self.deadlines.clear(slot)
         else:
             self.deadlines.set(key.hash, slot, deadline)
+
+    def copy_to(self, name: bytes, target: Database, new_name: bytes) -> bool:
+        """Give another key this one's value and deadline, and say whether there was any. A checked sketch stays so."""
+        source: Slot = self.peek(_key(name))
+        if source == NULL or (target is self and new_name == name):
+            return False
+        blob: Blob = source.blob  # which stays where it is, while the slot may move
+        expires: bint = source.timer != 0
+        deadline: longlong = self.deadlines.timers[source.timer].deadline if expires else 0
+        key: Key = _key(new_name)
+        if expires:
+            target.deadlines.reserve()
+        slot: Slot = target.store(key, target.find(key), Slice(blobs.value(blob), blob.size))
+        blobs.set_form(slot.blob, blob.form)
+        if expires:
+            target.deadlines.set(key.hash, slot, deadline)
+        else:
+            target.deadlines.clear(slot)
+        return True
 
     def put_all(self, values: dict[bytes, bytes]) -> None:
         """Put many values: all of them or, if memory runs out, none."""
@@ -228,6 +243,17 @@ class Database:
         self.table, other.table = other.table, self.table
         self.deadlines, other.deadlines = other.deadlines, self.deadlines
 
+    def _description(self, slot: Slot) -> Description | None:
+        if slot == NULL:
+            return None
+        found: Description = Description.__new__(Description)
+        found.size, found.form = slot.blob.size, sketch.ENCODINGS[slot.blob.form & ~UNCHECKED]
+        found.memory = blobs.footprint(slot.blob) + sizeof(SlotFields) + (sizeof(Timer) if slot.timer else 0)
+        found.deadline = self.deadlines.timers[slot.timer].deadline if slot.timer else None
+        idle: uint = self._clock.now // MILLISECONDS_PER_STAMP - slot.blob.stamp
+        found.idle_milliseconds = max(0, cast(cython.int, idle)) * MILLISECONDS_PER_STAMP  # the clock may go back
+        return found
+
     def _counted(self, slot: Slot) -> Slot:
         self._stats.hits += slot != NULL
         self._stats.misses += slot == NULL
@@ -244,9 +270,13 @@ class Database:
 
 def _new_blob(key: Key, value: Slice) -> Blob:
     blob: Blob = blobs.allocate(key.data, key.size, value.size, PLAIN)
+    _fill(blob, value)
+    return blob
+
+
+def _fill(blob: Blob, value: Slice) -> None:
     memcpy(blobs.value(blob), value.data, value.size)
     sketch.classify(blob)
-    return blob
 
 
 def _key(name: bytes) -> Key:

@@ -93,6 +93,19 @@ def test_a_damaged_sketch_is_refused_and_nothing_changes(client, name):
     assert client.pipeline([("GET", "bad"), ("GET", "good"), ("GET", "new")]) == [damaged, good, None]
 
 
+@pytest.mark.parametrize("name", DAMAGED)
+def test_a_damaged_sketch_is_refused_wherever_it_goes(client, name):
+    damaged, error = DAMAGED[name]
+    client("SET", "bad", damaged)
+    for target in ("copied", "renamed", "overwritten"):  # sound, checked and, for the dense, of the same size
+        client("SET", target, dense([1] * REGISTERS))
+        client("PFADD", target, "a")
+    client.pipeline(
+        [("COPY", "bad", "copied", "REPLACE"), ("RENAME", "bad", "renamed"), ("SET", "overwritten", damaged)]
+    )
+    assert client.pipeline([("PFCOUNT", key) for key in ("copied", "renamed", "overwritten")]) == [error] * 3
+
+
 @pytest.mark.parametrize(
     ("size", "edit", "error"),
     [
