@@ -36,6 +36,7 @@ lint: .venv/tools
 
 # The README's table or, with SUITE=wide, ultra, library, accuracy or cli, one of the others.
 bench: build .venv/tools
+	@$(BIN)/python -m compileall -q hll protocol server  # as an installed copy is
 	@$(BIN)/python -m benchmarks$(if $(SUITE),.$(SUITE)) $(ARGS)
 
 # Writes the pages that are generated from the declarations.

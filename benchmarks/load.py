@@ -17,6 +17,7 @@ class Load(NamedTuple):
     depth: int
     requests: int
     tls: bool = False
+    reconnect: bool = False
 
 
 def measure(load: Load, arena: Arena, rounds: int, rng: Random) -> Row:
@@ -25,7 +26,7 @@ def measure(load: Load, arena: Arena, rounds: int, rng: Random) -> Row:
         tls = ["--tls-port", port, "--tls-cert-file", f"{folder}/c", "--tls-key-file", f"{folder}/k"]
         with arena.running(kind, *([*tls, "--tls-auth-clients", "no"] if load.tls else [])) as server:
             target = f"-p {port} --tls --insecure" if load.tls else f"-p {server.port}"
-            options = f"{target} -n {load.requests} -P {load.depth} -r 100000000 --precision 3"
+            options = f"{target} -n {load.requests} -P {load.depth} -k {not load.reconnect:d} -r 100000000 --precision 3"
             before = cpu_nanoseconds(server.process.pid)
             command = [tool(REFERENCE, "benchmark"), *options.split(), "PFADD", "visitors", "user:__rand_int__"]
             report = subprocess.check_output(command, text=True)
@@ -46,6 +47,9 @@ SCENARIOS = {
     "rps-1": ("one in flight", Load(1, 200_000)),
     "rps-16": ("16 in flight", Load(16, 2_000_000)),
     "rps-256": ("256 in flight", Load(256, 4_000_000)),
-    "rps-tls-1": ("TLS, one in flight", Load(1, 100_000, tls=True)),
-    "rps-tls-256": ("TLS, 256 in flight", Load(256, 3_000_000, tls=True)),
+    "rps-connect": ("a connection for each", Load(1, 10_000, reconnect=True)),
+    "rps-tls-1": ("TLS, one in flight", Load(1, 500_000, tls=True)),
+    # Enough requests that those which wait for a handshake are under one in a thousand. The next row is about them.
+    "rps-tls-256": ("TLS, 256 in flight", Load(256, 15_000_000, tls=True)),
+    "rps-tls-connect": ("TLS, a connection for each", Load(1, 500, tls=True, reconnect=True)),
 }
