@@ -1,6 +1,7 @@
 """Fuzz the parsers, one after another. What was learnt, and any input that fails, is kept in build/fuzz."""
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from tests.fuzz import libfuzzer, seeds
 from tests.fuzz.targets import TARGETS
 
 KEPT = libfuzzer.ROOT.parent / "fuzz"
+# A request for a huge value fails at once, which also tries the way out. --replay shows where a block came from.
+QUICKER = ":max_allocation_size_mb=32:malloc_context_size=0:quarantine_size_mb=4"
 
 
 def fuzz(name, seconds):
@@ -25,10 +28,11 @@ def fuzz(name, seconds):
         "dict": KEPT / "words",
         "timeout": 20,
         "detect_leaks": 0,
-        "entropic_scale_per_exec_time": 1,
+        "entropic": 0,  # its bookkeeping takes longer than a target that reaches thousands of edges
         "print_funcs": 0,
         "print_final_stats": 1,
     }
+    gc.freeze()  # so that looking for leaks does not walk every module
     return libfuzzer.run(TARGETS[name], [corpus, *(f"-{flag}={value}" for flag, value in flags.items())])
 
 
@@ -48,9 +52,8 @@ for name in options.targets:
         fuzz(name, options.seconds)
     else:  # libFuzzer ends its process, and so needs one for each target
         print(f"Fuzzing {name} for {options.seconds} s", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            # A request for a huge value then fails at once, which is quicker and tries the way out.
-            limits = {"TMPDIR": folder, "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":max_allocation_size_mb=32"}
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            limits = {"TMPDIR": folder, "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + QUICKER}
             command = [sys.executable, "-m", "tests.fuzz", name, "--seconds", str(options.seconds), "--here"]
             if subprocess.call(command, env=os.environ | limits):
                 sys.exit(f"{name} failed")

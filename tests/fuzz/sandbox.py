@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import uvloop
+
 from hll import Sketch, SketchError
 from hll.kernel import memory
 from server.commands import COMMANDS
@@ -25,9 +27,13 @@ HARMLESS = [
 ]
 
 
+def run(coroutine):
+    return _runner().get_loop().run_until_complete(coroutine)
+
+
 @cache
-def runner():
-    return asyncio.Runner()
+def _runner():
+    return asyncio.Runner(loop_factory=uvloop.new_event_loop)
 
 
 @cache
@@ -65,10 +71,10 @@ def empty_servers():
 
 
 def contents(server):
-    """Every key, expired or not. Sketches count as equal if their registers are."""
+    """Every key, expired or not."""
     server.clock.replaying = True
     found = {
-        (database.number, name): (_meaning(database.get(name)), database.describe(name).deadline)
+        (database.number, name): (Value(database.get(name)), database.describe(name).deadline)
         for database in filter(len, server.keyspace.databases)
         for name in database.table.scan(0, len(database) + 1)[1]
     }
@@ -76,12 +82,14 @@ def contents(server):
     return found
 
 
-def _meaning(value):
-    try:
-        sketch = Sketch.from_bytes(value)
-    except SketchError:
-        return value
-    return sketch.form, sketch.registers()
+class Value(bytes):
+    """Sketches count as equal if their registers are."""
+
+    def __eq__(self, other):
+        try:
+            return super().__eq__(other) or Sketch.from_bytes(bytes(self)) == Sketch.from_bytes(bytes(other))
+        except SketchError:
+            return False
 
 
 class Wire(asyncio.Transport):

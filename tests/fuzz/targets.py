@@ -14,7 +14,7 @@ from server.storage.log import Log
 from server.storage.manifest import Manifest
 from server.storage.rdb import versions
 from server.storage.replay import replay
-from tests.fuzz.sandbox import Wire, contents, converse, empty_servers, runner
+from tests.fuzz.sandbox import Wire, contents, converse, empty_servers, run
 
 SEPARATOR = b"\n--\n"  # between the parts of an input that has several
 
@@ -26,7 +26,7 @@ def requests(data):
         journal = bytearray()
         server.journal.cut()
         server.journal.readers[:] = [journal.extend]
-        replies = runner().run(converse(server, [data[at : at + size] for at in range(0, len(data), size)]))
+        replies = run(converse(server, [data[at : at + size] for at in range(0, len(data), size)]))
         server.journal.flush()
         server.journal.readers.clear()
         reader = hiredis.Reader(notEnoughData=...)
@@ -120,7 +120,7 @@ def replication(data):
 
     with empty_servers() as (server, _):
         server.replication.set_history(None)
-        runner().run(follow(server))
+        run(follow(server))
         contents(server)
 
 
