@@ -21,6 +21,7 @@ from server.connection import Connection
 from server.network.listeners import Listeners
 from server.network.patrol import Patrol
 from server.process import Process, StartError
+from server.replication import origin
 from server.state import Server
 from server.storage import rdb
 from server.storage.errors import StorageError
@@ -54,10 +55,11 @@ async def serve(settings: Settings, process: Process) -> Server:
 
         await metrics.listen(server)
 
-    def admit(source: Path, notes: rdb.Notes) -> None:
+    def admit(source: Path, notes: rdb.Notes | None) -> None:
         """All that can refuse the start comes before any file changes: a port may be a live Redis's, on this folder."""
         listeners.claim()
-        admission.admit(server, source, notes)
+        admission.admit(server, source, notes or {})
+        origin.adopt(server.storage.notes, notes)
 
     server.storage.open(admit)
     loop = asyncio.get_running_loop()

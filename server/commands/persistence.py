@@ -21,7 +21,7 @@ def save(client: Client) -> Value:
     try:
         storage.save()
     except OSError as error:
-        log.error("Cannot write %s: %s", storage.snapshot_path, error.strerror)
+        log.error("Cannot write %s: %s", storage.saver.path, error.strerror)
         raise ReplyError(f"ERR Cannot write the snapshot: {error.strerror}") from None
     return OK
 
@@ -41,7 +41,7 @@ def bgsave(client: Client, *options: bytes) -> Value:
 def bgrewriteaof(client: Client) -> Value:
     """Replace the log by a snapshot of its result, in the background."""
     storage = client.server.storage
-    if storage.log is None:
+    if storage.recorder is None:
         raise ReplyError("ERR There is no append only file to rewrite: appendonly is off")
     if storage.rewriting.started is not None:
         raise ReplyError("ERR Background append only file rewriting already in progress")
@@ -52,7 +52,7 @@ def bgrewriteaof(client: Client) -> Value:
 @command("LASTSAVE", "loading stale fast")
 def lastsave(client: Client) -> Value:
     """Return the Unix time of the last successful snapshot, or of the start."""
-    return int(client.server.storage.last_save)
+    return int(client.server.storage.saver.last_save)
 
 
 @command("SHUTDOWN [NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "admin noscript loading stale no_multi allow_busy")

@@ -25,12 +25,15 @@ def replicaof(client: Client, host: bytes, port: bytes) -> Value:
         primary = _host(host), number
     if client.journal.in_written_transaction:
         raise ReplyError("ERR the role cannot change in a transaction that has written")
+    replication = server.replication
     if primary != server.settings.replicaof:
         server.settings.change("replicaof", primary)
-    elif link := server.replication.link:
-        if link.state != "stopped":
+    elif replication.link:
+        if replication.link.state != "stopped":
             return Status("OK Already connected to specified master")
-        server.replication.follow(primary)
+        replication.follow(primary)
+    if replication.link:
+        replication.link.is_ordered = True
     return OK
 
 

@@ -75,7 +75,7 @@ def apply(settings: Settings, spelled: str, words: Sequence[str]) -> None:
 
 
 def check_password(settings: Settings) -> None:
-    """Refuse a `user` line that asks for another password than `requirepass`, which may come before or after it."""
+    """Refuse a `user` line that asks for another password than the `requirepass` before it, if none comes after."""
     digest = hashlib.sha256(to_bytes(settings.requirepass)).hexdigest() if settings.requirepass else None
     if any(wanted != digest for wanted in settings.password_digests):
         raise ConfigError("the line `user default` has a password that is not `requirepass`; keep only `requirepass`")

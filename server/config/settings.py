@@ -169,6 +169,9 @@ class Settings:
     masteruser = Setting(TEXT, "", "The user that the password is for, on a Redis that has several.")
     tls_replication = Setting(SWITCH, "no", "Whether to connect to the primary, and to Sentinels, with TLS.")
     repl_backlog_size = Setting(size(1), "16mb", "How much of the stream is kept for replicas that reconnect.")
+    repl_backlog_ttl = Setting(
+        integer(), "3600", "The seconds without replicas after which the backlog is freed, or 0."
+    )
     repl_timeout = Setting(integer(1), "60", "The seconds of silence after which either side gives up a link.")
     repl_ping_replica_period = Setting(integer(1), "10", "The seconds between a primary's signs of life.")
     shutdown_timeout = Setting(integer(), "10", "The most seconds that a shutdown waits for replicas to catch up.")
@@ -219,6 +222,8 @@ class Settings:
             value = kind.combine(self.values[name], value)
         self.values[name] = value
         self.given.add(name)
+        if name == "requirepass":  # it overrides an earlier `user default` line, as it does an earlier `requirepass`
+            self.password_digests.clear()
 
     def show(self, name: str) -> str:
         return TABLE[name].kind.show(self.values[name])

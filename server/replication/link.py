@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import mmap
 import re
-import tempfile
 import time
-from typing import TYPE_CHECKING, BinaryIO, NoReturn
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, NoReturn
 
 from protocol.values import ReplyError, to_bytes
 from protocol.writer import encode
 from server.client import Client
 from server.network import tls
+from server.replication import full_sync
+from server.replication.full_sync import DriftError, StopError
 from server.replication.history import History
 from server.replication.replica import OUR_CAPABILITY
-from server.storage import rdb
-from server.storage.errors import UnreadableError
 
 if TYPE_CHECKING:
     from server.state import Server
@@ -30,15 +29,13 @@ MARKER_BYTES = 40
 LINK_FAILURES = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 
-class DriftError(Exception):
-    """The primary holds or sends something that cannot be applied here. Trying again would not help."""
-
-
 class Link:
     def __init__(self, server: Server, host: str, port: int) -> None:
         self._server, self.host, self.port = server, host, port
         self.state = "connect"  # then connecting, sync and connected, as ROLE names them; or stopped
         self.error = ""  # why the link is down
+        self.is_ordered = False  # by REPLICAOF, and not yet up: the data here may be replaced by any other
+        self.has_drifted = False
         self.last_heard = time.monotonic()
         self.down_since: float | None = None  # None if it has never been up
         self._writer: asyncio.StreamWriter | None = None
@@ -59,6 +56,8 @@ class Link:
     def acknowledge(self) -> None:
         """Tell the primary how much of the stream is applied, and in this server's own log."""
         history, journal, writer = self._server.replication.history, self._server.journal, self._writer
+        if writer and self.state == "sync":
+            writer.write(b"\n")  # a sign of life, as loading may take longer than the primary's repl-timeout
         if not (history and writer and self.state == "connected"):
             return
         journal.flush()
@@ -76,10 +75,12 @@ class Link:
         while True:
             try:
                 await self._connect_and_follow()
-            except DriftError as reason:
+            except StopError as reason:
                 log.error("Replication from %s has stopped: %s. REPLICAOF starts it again", self, reason)
                 self.state, self.error = "stopped", str(reason)
-                self._server.replication.set_history(None)
+                if isinstance(reason, DriftError):
+                    self.has_drifted = True
+                    self._server.replication.set_history(None)
                 return
             except Exception as failure:
                 if not isinstance(failure, LINK_FAILURES):
@@ -103,7 +104,7 @@ class Link:
             await self._introduce()
             await self._synchronize()
             log.info("Following the primary %s", self)
-            self.state, self.error = "connected", ""
+            self.state, self.error, self.is_ordered = "connected", "", False
             await self._follow()
         finally:
             if self.state == "connected":
@@ -135,44 +136,29 @@ class Link:
                 replication.replicas.drop_all()
         elif full := re.fullmatch(r"\+FULLRESYNC (\w{40}) ([0-9]+)", answer):
             self.state = "sync"
-            with tempfile.TemporaryFile(dir=self._server.settings.dir) as file:
-                await self._receive_snapshot(file)
-                self._load(file)
+            is_same_stream = history is not None and history.id == full[1]
+            snapshot = self._receive_snapshot()
+            await full_sync.take(self._server, snapshot, even_if_unrelated=self.is_ordered or is_same_stream)
             replication.set_history(History(self._server.settings.repl_backlog_size, full[1], int(full[2])))
         else:
             raise ConnectionError(f"it answered PSYNC with {answer[:200]}")
 
-    async def _receive_snapshot(self, file: BinaryIO) -> None:
+    async def _receive_snapshot(self) -> AsyncIterator[bytes]:
         """It comes with a length or, when the primary sends it as it is made, ends with a marker."""
         header = re.fullmatch(r"\$(?:([0-9]+)|EOF:(.{40}))", await self._read_line())
         if not header:
             raise ConnectionError("it sent no snapshot")
         if header[1]:
-            while missing := int(header[1]) - file.tell():
-                file.write(await self._read(min(missing, CHUNK_BYTES)))
+            missing = int(header[1])
+            while missing:
+                yield (chunk := await self._read(min(missing, CHUNK_BYTES)))
+                missing -= len(chunk)
         else:
             # Nothing follows the marker until we acknowledge.
             tail = b""
             while tail != header[2].encode():
-                file.write(chunk := await self._read(CHUNK_BYTES))
+                yield (chunk := await self._read(CHUNK_BYTES))
                 tail = (tail + chunk[-MARKER_BYTES:])[-MARKER_BYTES:]
-        file.flush()
-
-    def _load(self, file: BinaryIO) -> None:
-        """Load beside the old data, which stays unless the new is whole, readable and in this server's own log."""
-        server = self._server
-        databases = [server.keyspace.new_database(number) for number in range(server.settings.databases)]
-        contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        try:
-            rdb.load(contents, databases)
-        except UnreadableError as error:
-            raise DriftError(f"its snapshot cannot be loaded: {error}") from None
-        selected = int(rdb.read_notes(contents).get(b"repl-stream-db", 0))
-        if selected >= len(databases):
-            raise DriftError(f"it uses database {selected}, but `databases` is {len(databases)}")
-        server.storage.replace_data(databases)
-        server.replication.stream_database = max(selected, 0)
-        log.info("Took %d keys from the primary %s", sum(map(len, server.keyspace.databases)), self)
 
     async def _follow(self) -> NoReturn:
         server, replication = self._server, self._server.replication
@@ -182,7 +168,7 @@ class Link:
         unapplied, applied = bytearray(), 0
         self.acknowledge()
         while True:
-            while server.storage.is_failing():  # the primary keeps the stream meanwhile
+            while server.storage.log_error:  # the primary keeps the stream meanwhile
                 await asyncio.sleep(RETRY_SECONDS)
             unapplied += (data := await self._read(CHUNK_BYTES))
             client.parser.feed(data)

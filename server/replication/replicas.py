@@ -54,13 +54,14 @@ class Replicas:
             raise ReplyError(f"NOMASTERLINK {UNREADABLE}")
         if self._server.cluster and not (replica.is_in_shard or replica.snapshot_only):
             raise ReplyError("NOMASTERLINK this primary holds only one shard, so its replicas must be in its cluster")
-        history = replication.start_history()
+        replication.check_link()
         replica.connection.set_role("replica")
         replica.acknowledges = position is not None
-        if position and (missed := history.since(*position)) is not None and replica.can_go_on_with(missed):
+        missed = replication.start_history().since(*position) if position else None
+        if missed is not None and replication.history and replica.can_go_on_with(missed):
             log.info("The replica %s goes on, %d bytes behind", replica, len(missed))
             self.partial_syncs += 1
-            name = b" " + history.id.encode() if b"psync2" in replica.capabilities else b""
+            name = b" " + replication.history.id.encode() if b"psync2" in replica.capabilities else b""
             replica.go_online(b"+CONTINUE%s\r\n%s" % (name, missed))
             return
         log.info("The replica %s needs a full sync", replica)
@@ -83,7 +84,9 @@ class Replicas:
 
     def check_pulses(self) -> None:
         for replica in self:
-            silent = time.monotonic() - replica.last_heard > self._server.settings.repl_timeout
+            # While it loads a snapshot, a replica sends only empty lines.
+            idle = (self._server.clock.now - replica.connection.client.last_active) / 1000
+            silent = min(idle, time.monotonic() - replica.last_heard) > self._server.settings.repl_timeout
             if replica.state == "wait_bgsave":
                 replica.connection.push(b"\n")
                 replica.last_heard = time.monotonic()
@@ -98,10 +101,12 @@ class Replicas:
                     if replica.would_drift():
                         replica.connection.drop(UNREADABLE)
                         return
-                    history = server.replication.start_history()
-                    server.journal.cut()
+                    server.replication.check_link()
                     if replica.acknowledges:
+                        history = server.replication.start_history()
                         replica.connection.push(b"+FULLRESYNC %s %d\r\n" % (history.id.encode(), history.offset))
+                    elif not replica.snapshot_only:
+                        server.replication.start_history()
                     replica.start_collecting()
                     notes = {b"repl-stream-db": b"%d" % server.replication.stream_database}
                     await server.storage.background.fill(file, server.storage.snapshot(notes))

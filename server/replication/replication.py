@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NoReturn
 from protocol.values import ReplyError
 from protocol.writer import encode
 from server.client import Client
+from server.replication import full_sync
 from server.replication.history import History
 from server.replication.link import Link
 from server.replication.replicas import Replicas
@@ -41,6 +42,7 @@ class Replication:
         self._restrict(following=server.settings.replicaof is not None)  # loading must expire nothing either
 
     def start(self) -> None:
+        full_sync.remove_leftovers(self._server.settings.dir)
         self._server.settings.follow("replicaof", self.follow)
         self._server.settings.follow("repl-backlog-size", self._resize_backlog)
 
@@ -63,10 +65,12 @@ class Replication:
                 self.history.rename()
         self._read_journal()
 
-    def start_history(self) -> History:
-        """Return the history, up to date, for a replica that wants it."""
+    def check_link(self) -> None:
         if self.link and (self.link.state != "connected" or not self.history):
             raise ReplyError("NOMASTERLINK Can't SYNC while not connected with my master")
+
+    def start_history(self) -> History:
+        """Return the history, up to date, for a replica that wants it."""
         self._journal.cut()
         if self.history is None:
             self.history = History(self._server.settings.repl_backlog_size)
@@ -77,6 +81,7 @@ class Replication:
         """Declare that the data has left the stream that this server, and its own replicas, were following."""
         self.history = history
         self.replicas.drop_all()
+        self._read_journal()
 
     def offset(self) -> int:
         self._journal.flush()
@@ -121,7 +126,7 @@ class Replication:
         self.replicas.drop_all()
 
     async def beat_forever(self) -> NoReturn:
-        seconds = itertools.count(1)
+        seconds, unwanted_seconds = itertools.count(1), 0
         while True:
             await asyncio.sleep(1)
             if self.link:
@@ -129,6 +134,9 @@ class Replication:
             if next(seconds) % self._server.settings.repl_ping_replica_period == 0:
                 self.tell_replicas(b"PING")
             self.replicas.check_pulses()
+            unwanted_seconds = 0 if self.link or not self.history or any(self.replicas) else unwanted_seconds + 1
+            if 0 < self._server.settings.repl_backlog_ttl < unwanted_seconds:
+                self.set_history(None)
 
     def _restrict(self, *, following: bool) -> None:
         """Only the primary decides what is written, what expires and what is evicted."""

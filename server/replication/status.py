@@ -53,7 +53,7 @@ def _link(server: Server, link: Link, offset: int) -> dict[str, object]:
         "slave_repl_offset": offset,
         **({} if up else down),
         # Sentinel never promotes a replica of priority 0.
-        "slave_priority": 0 if link.state == "stopped" or never_synced else server.settings.replica_priority,
+        "slave_priority": 0 if link.has_drifted or never_synced else server.settings.replica_priority,
         "slave_read_only": 1,
         "replica_announced": 1,
     }

@@ -5,10 +5,12 @@ import logging
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from server.config.settings import Settings
 from server.journal import Journal
+from server.storage.increment import Increment
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +28,11 @@ class Appender:
         self._loop = asyncio.get_running_loop()
         self._syncer = ThreadPoolExecutor(1, "fsync")  # one thread, so files are synced and closed in order
         self._syncer.submit(lambda: None)  # starts the thread now, as there may be no memory for its stack later
-        self._file = _open(path)
+        self._file = Increment(path)
         self._sync_timer: asyncio.TimerHandle | None = None
         self._syncing = self._closed = False
         journal.cut()
-        self._written = self._synced = journal.offset()
+        self._written = self._synced = self._summed = journal.offset()
         self.queue = bytearray()  # what the disk has not accepted yet
         self.appended_bytes = 0
         self.write_error: OSError | None = None
@@ -40,17 +42,24 @@ class Appender:
         journal.gates_replies = True
         journal.confirm(self._written)
 
+    def maintain(self) -> None:
+        """Offer the disk what it refused, and bring the checksum up to date."""
+        self._retry()
+        if self._summed < self._written:
+            self._summed = self._written
+            self._syncer.submit(self._file.update_checksum)
+
     def flush(self) -> None:
         """Write everything so far, or raise why not. What follows can be read without it."""
         self._journal.cut()
-        self.retry()
+        self._retry()
         if self.write_error:
             raise self.write_error
 
     def switch_to(self, path: Path) -> None:
         """Put everything from now on in another file."""
         self.flush()
-        old, self._file = self._file, _open(path)
+        old, self._file = self._file, Increment(path)
         self._loop.run_in_executor(self._syncer, _sync_and_close, old).add_done_callback(self._check_sync)
 
     def distrust(self, error: OSError) -> None:
@@ -71,14 +80,15 @@ class Appender:
         self._journal.readers.remove(self._append)
         self._journal.gates_replies = False
         self._journal.confirm(self._journal.offset())
-        self._syncer.submit(os.close, self._file)
+        self._syncer.submit(self._file.close)
         self._syncer.shutdown(wait=False)
 
     def sync_now(self) -> None:
         self.flush()
         if self.sync_error:
             raise self.sync_error
-        self._syncer.submit(os.fsync, self._file).result()
+        self._syncer.submit(self._file.update_checksum)
+        self._syncer.submit(self._file.sync).result()
 
     def _append(self, commands: memoryview) -> None:
         if self.queue:
@@ -98,7 +108,7 @@ class Appender:
         done, failure = 0, None
         try:
             while done < len(commands):
-                done += os.write(self._file, commands[done:])
+                done += os.write(self._file.descriptor, commands[done:])
         except OSError as error:
             # What was written stays, as a torn tail that the rest will complete.
             self._enqueue(commands[done:])
@@ -109,7 +119,7 @@ class Appender:
             self._report_write(failure)
         self._advance()
 
-    def retry(self) -> None:
+    def _retry(self) -> None:
         if self.queue and not self._closed:
             commands, self.queue = memoryview(self.queue), bytearray()
             self._write(commands)
@@ -148,19 +158,13 @@ class Appender:
             if not self._closed:
                 self._advance()
 
-        self._loop.run_in_executor(self._syncer, os.fsync, self._file).add_done_callback(finish)
+        self._loop.run_in_executor(self._syncer, self._file.sync).add_done_callback(finish)
 
     def _check_sync(self, outcome: asyncio.Future[None]) -> None:
         if isinstance(error := outcome.exception(), OSError) and not self._closed:
             self.distrust(error)
 
 
-def _open(path: Path) -> int:
-    return os.open(path, os.O_WRONLY | os.O_APPEND)
-
-
-def _sync_and_close(file: int) -> None:
-    try:
-        os.fsync(file)
-    finally:
-        os.close(file)
+def _sync_and_close(file: Increment) -> None:
+    with closing(file):
+        file.sync()

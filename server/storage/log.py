@@ -11,16 +11,14 @@ import logging
 import os
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from server.config.settings import Settings
 from server.storage import files, rdb
-from server.storage.appender import Appender
-from server.storage.background import Background
 from server.storage.errors import StorageError, UnreadableError
+from server.storage.increment import checksum_path, verify
 from server.storage.manifest import BASE, INCREMENT, Manifest
 from server.storage.replay import replay
 
@@ -59,7 +57,8 @@ class Log:
         created = Log(Manifest(draft / f"{settings.appendfilename}.manifest"))
         draft.mkdir()
         try:
-            created._commit(created._prepare(snapshot))
+            files.create(draft / "snapshot", snapshot)
+            created.commit(created.prepare(draft / "snapshot"))
             files.move(draft, folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -69,15 +68,11 @@ class Log:
     def paths(self) -> list[Path]:
         return [self.manifest.path_of(part) for part in self.manifest.parts]
 
-    def size(self) -> int:
-        return sum(path.stat().st_size for path in self.paths)
-
     def modified(self) -> float:
         return max(path.stat().st_mtime for path in self.paths)
 
     def has_our_base(self) -> bool:
-        with files.read(self.paths[0]) as contents:
-            return rdb.is_snapshot(contents) and rdb.OUR_NOTE in rdb.read_notes(contents)
+        return rdb.OUR_NOTE in notes_of(self.paths[0])
 
     def covers(self, snapshot: Path) -> bool:
         """Say whether a snapshot is known to hold nothing later than the log does."""
@@ -100,7 +95,9 @@ class Log:
                     )
                 if path.suffix == ".rdb" and not len(contents):
                     raise UnreadableError("the file is empty", 0)
-                whole = replay(contents, server, base=part.kind == BASE)
+                whole = replay(contents, server, base=part.kind == BASE, has_checksum=checksum_path(path).exists())
+                if part.kind == INCREMENT:
+                    verify(path, contents, whole)
                 if whole < len(contents):
                     if part.kind == BASE or not server.settings.aof_load_truncated:
                         raise UnreadableError("the file ends in the middle of a command or a transaction", whole)
@@ -116,7 +113,7 @@ class Log:
             os.truncate(path, whole)
             files.sync(path)
         if self.manifest.parts[-1].kind != INCREMENT:
-            self._add_increment()
+            self.add_increment()
         self.manifest.remove_other_files()
 
     def set_aside(self) -> Path:
@@ -127,53 +124,32 @@ class Log:
         files.move(folder, aside)
         return aside
 
-    async def rewrite(self, appender: Appender, snapshot: Iterable[bytes], background: Background) -> None:
-        """Replace all the files by a snapshot, and an increment that starts at the moment of that snapshot."""
-        appender.flush()
-        if self.paths[-1].stat().st_size:
-            await background.run(self._add_increment)
-        increment, base = self.manifest.parts[-1], self.manifest.next_part(BASE)
-        failure = appender.sync_error
-        appender.switch_to(self.manifest.path_of(increment))
-        await background.write(self.manifest.path_of(base), snapshot)
-        await background.run(lambda: self._commit(replace(self.manifest, parts=(base, increment))))
-        await background.run(self.manifest.remove_other_files)
-        if failure and failure is appender.sync_error:
-            appender.heal()
+    def prepare(self, snapshot: Path) -> Manifest:
+        """Move a snapshot in, and return a manifest that would start the log again from it."""
+        base, increment = self.manifest.next_part(BASE), self.manifest.next_part(INCREMENT)
+        shutil.move(snapshot, self.manifest.path_of(base))
+        files.sync(self.manifest.path_of(base))
+        files.replace(self.manifest.path_of(increment), ())
+        return replace(self.manifest, parts=(base, increment))
 
-    def restart(self, appender: Appender, snapshot: Iterable[bytes]) -> None:
-        """Replace all the files, in one step, by a snapshot that does not follow from them."""
-        appender.flush()
-        old, new = self.manifest, self._prepare(snapshot)
-        try:
-            self._commit(new)
-            appender.switch_to(self.paths[-1])
-        except OSError as error:  # the manifest on disk may now be either
-            self.manifest = old
-            appender.distrust(error)
-            raise
-        with suppress(OSError):  # the step is taken, and the next rewrite tidies up too
-            self.manifest.remove_other_files()
+    def add_increment(self) -> None:
+        increment = self.manifest.next_part(INCREMENT)
+        files.replace(self.manifest.path_of(increment), ())
+        self.commit(replace(self.manifest, parts=(*self.manifest.parts, increment)))
+
+    def commit(self, manifest: Manifest) -> None:
+        files.sync(manifest.path.parent)
+        manifest.write()
+        self.manifest = manifest
 
     def _covered(self) -> bytes:
         path = self.manifest.path.with_name(COVERED)
         return path.read_bytes() if path.exists() else b""
 
-    def _prepare(self, snapshot: Iterable[bytes]) -> Manifest:
-        base, increment = self.manifest.next_part(BASE), self.manifest.next_part(INCREMENT)
-        files.replace(self.manifest.path_of(base), snapshot)
-        files.replace(self.manifest.path_of(increment), ())
-        return replace(self.manifest, parts=(base, increment))
 
-    def _add_increment(self) -> None:
-        increment = self.manifest.next_part(INCREMENT)
-        files.replace(self.manifest.path_of(increment), ())
-        self._commit(replace(self.manifest, parts=(*self.manifest.parts, increment)))
-
-    def _commit(self, manifest: Manifest) -> None:
-        files.sync(manifest.path.parent)
-        manifest.write()
-        self.manifest = manifest
+def notes_of(path: Path) -> rdb.Notes:
+    with files.read(path) as contents:
+        return rdb.read_notes(contents) if rdb.is_snapshot(contents) else {}
 
 
 def _seal(snapshot: Path) -> bytes:

@@ -9,6 +9,7 @@ from protocol.values import to_bytes, to_text
 from server.config.kinds import join, split
 from server.storage import files
 from server.storage.errors import UnreadableError
+from server.storage.increment import CHECKSUM_SUFFIX
 
 BASE, INCREMENT, OBSOLETE = "b", "i", "h"
 
@@ -53,8 +54,10 @@ class Manifest:
     def remove_other_files(self) -> None:
         """Delete what a rewrite made obsolete, or left behind when it was interrupted."""
         files.remove_drafts(self.path.parent, "*")
-        for path in set(self.path.parent.iterdir()) - set(map(self.path_of, self.parts)):
-            if re.fullmatch(rf"{re.escape(self.path.stem)}(\.[0-9]+\.(base|incr)\.(rdb|aof))?", path.name):
+        of_a_log = re.compile(rf"{re.escape(self.path.stem)}(\.[0-9]+\.(base|incr)\.(rdb|aof))?")
+        for path in list(self.path.parent.iterdir()):
+            name = path.name.removesuffix(CHECKSUM_SUFFIX)
+            if of_a_log.fullmatch(name) and name not in (part.name for part in self.parts):
                 path.unlink()
 
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from protocol import integers
 from server.storage import files, rdb
 from server.storage.errors import StorageError
-from server.storage.log import Log
+from server.storage.log import Log, notes_of
 
 if TYPE_CHECKING:
     from server.state import Server
@@ -22,22 +23,28 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def recover(server: Server, snapshot: Path, found: Log | None) -> bool:
-    """Load the snapshot or the log, changing no file. Return whether it was the log."""
-    started = time.monotonic()
+def recover(server: Server, snapshot: Path, admit: Callable[[Path, rdb.Notes | None], None]) -> Log | None:
+    """Load the snapshot or the log, changing no file until the data is admitted. Return the log, if it was that."""
+    started, found = time.monotonic(), Log.find(server.settings)
     if found is None and not snapshot.exists():
-        return False
-    source = snapshot
+        admit(snapshot, None)
+        return None
     if found is None:
         _load_snapshot(server, snapshot)
-    elif _load_latest(server, snapshot, found):
-        source = found.manifest.path.parent
+    current = found if found and _load_latest(server, snapshot, found) else None
+    source = current.manifest.path.parent if current else snapshot
     keys = sum(map(len, server.keyspace.databases))
     log.info("Loaded %d keys from %s in %.2f s", keys, source, time.monotonic() - started)
-    return source != snapshot
+    admit(source, notes_of(current.paths[0] if current else snapshot))
+    if current:
+        current.repair()
+    elif found:
+        log.warning("The log is older than %s, and was moved to %s", snapshot, found.set_aside())
+    return current
 
 
 def _load_latest(server: Server, snapshot: Path, found: Log) -> bool:
+    """Return whether it was the log."""
     logged = found.modified()
     if not snapshot.exists() or snapshot.stat().st_ctime <= logged or found.covers(snapshot):
         found.load(server)

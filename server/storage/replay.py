@@ -18,10 +18,10 @@ CHUNK_BYTES = 1 << 20
 NEXT_COMMAND = re.compile(rb"\r\n\*[0-9]+\r\n\$[0-9]+\r\n[A-Za-z.]+\r\n")
 
 
-def replay(contents: Contents, server: Server, *, base: bool) -> int:
+def replay(contents: Contents, server: Server, *, base: bool, has_checksum: bool = False) -> int:
     """Apply a file, and return how much of it was whole. The rest is a torn tail, of which nothing was applied."""
     start = rdb.load(contents, server.keyspace.databases) if base and rdb.is_snapshot(contents) else 0
-    end = _end_of_data(contents, start)
+    end = end_of_data(contents, start)
     client = Client(server, replaying=True)
     parser = client.parser
     parser.allow_inline = False
@@ -34,13 +34,13 @@ def replay(contents: Contents, server: Server, *, base: bool) -> int:
         raise UnreadableError(ascii(str(error))[1:-1], start + parser.request_offset) from None
 
     whole = start + parser.offset
-    # A damaged length swallows the commands after it, which a write that was cut short does not.
-    if NEXT_COMMAND.search(contents, whole, end):
+    # A damaged length swallows the commands after it. A torn value that holds commands looks the same.
+    if not has_checksum and NEXT_COMMAND.search(contents, whole, end):
         raise UnreadableError("a command's length runs past the end of the file, over other commands", whole)
     return start + client.transaction.offset if client.transaction else whole
 
 
-def _end_of_data(contents: Contents, start: int) -> int:
+def end_of_data(contents: Contents, start: int = 0) -> int:
     """Leave out trailing zeros. A power failure can leave a file longer than the data that reached it."""
     end = len(contents)
     while end > start and contents[end - 1] == 0:

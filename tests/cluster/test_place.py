@@ -9,6 +9,7 @@ from server.cluster.addresses import Address
 from server.cluster.place import Place
 from tests.support.clusters import cluster_options, free_ports, key_in, listing, moved, start_cluster, start_replica
 from tests.support.data import files
+from tests.support.replication import wait_for_link
 from tests.support.servers import tool, wait_until
 
 FIRST, SECOND = key_in(0, 2), key_in(1, 2)
@@ -93,6 +94,14 @@ def test_data_that_is_copied_without_the_map_still_knows_its_slots(start, refusa
     assert refusal(copy, *cluster_options([a]), port=a).endswith(f"{origin} 0-16383")
     assert refusal(copy, *cluster_options([a, b]), port=b).endswith(f"{origin} 8192-16383")
     assert start(*cluster_options([a, b]), directory=copy, port=a).connect()("PFCOUNT", FIRST) == 1
+
+
+def test_so_does_the_log_that_a_replica_began_with_a_full_sync(start, refusal):
+    replica = start_replica(start, start_cluster(start, 2)[0])
+    wait_for_link(replica)
+    replica.kill()
+    (replica.directory / "cluster.json").unlink()
+    assert "is from the shard of slots 0-8191" in refusal(replica.directory)
 
 
 def test_a_standalone_servers_data_must_fit_the_shard(server, refusal, ports):

@@ -9,7 +9,8 @@ import lzf
 
 from hll import Form, HyperLogLog, postgres
 from server.storage import rdb
-from server.storage.rdb import encoder
+from server.storage.increment import RECORD
+from server.storage.rdb import encoder, versions
 from tests.fuzz.sandbox import HARMLESS, empty_servers
 from tests.fuzz.targets import SEPARATOR
 from tests.support.client import encode
@@ -82,6 +83,7 @@ def logs():
     for base, stream in zip(snapshots(), _streams(), strict=False):
         yield SEPARATOR.join([manifest, base, b"#TS:1\r\n" + stream])
         yield SEPARATOR.join([manifest, stream, stream[:-20] + bytes(9)])
+        yield SEPARATOR.join([manifest, base, stream, RECORD.pack(30, versions.checksum(stream[:30]))])
 
 
 def replication():

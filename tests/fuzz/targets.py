@@ -7,7 +7,8 @@ import hiredis
 
 from hll import Form, Sketch, SketchError, compare, postgres
 from protocol.values import ReplyError
-from server.replication.link import LINK_FAILURES, DriftError, Link
+from server.replication.full_sync import StopError
+from server.replication.link import LINK_FAILURES, Link
 from server.storage import rdb
 from server.storage.errors import StorageError, UnreadableError
 from server.storage.log import Log
@@ -96,10 +97,12 @@ def restore_payloads(data):
 
 
 def logs(data):
-    """The parts are the manifest, and the files that it may name: a and b."""
+    """The parts are the manifest, and the files that it may name: a, b, and b's checksum."""
     with empty_servers() as (server, _):
         folder = server.settings.dir
-        for name, part in zip(("manifest", "a", "b"), (data + 2 * SEPARATOR).split(SEPARATOR), strict=False):
+        (folder / "b.crc").unlink(missing_ok=True)
+        parts = data.split(SEPARATOR)
+        for name, part in zip(("manifest", "a", "b", "b.crc"), parts + [b""] * (3 - len(parts)), strict=False):
             (folder / name).write_bytes(part)
         with suppress(StorageError):
             Log(Manifest.read(folder / "manifest")).load(server)
@@ -114,7 +117,7 @@ def replication(data):
         link._reader, link._writer = asyncio.StreamReader(limit=256), Wire()
         link._reader.feed_data(data)
         link._reader.feed_eof()
-        with suppress(DriftError, MemoryError, *LINK_FAILURES):
+        with suppress(StopError, MemoryError, *LINK_FAILURES):
             await link._synchronize()
             await link._follow()
 

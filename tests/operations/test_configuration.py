@@ -1,6 +1,7 @@
 """The configuration file, the flags, and CONFIG."""
 
 import codecs
+import hashlib
 import subprocess
 import sys
 
@@ -48,7 +49,7 @@ def test_a_file_as_editors_save_it(config, contents):
         ("user default on nopass ~* &* +@all -flushall", "user: this server does not support it"),
         ("user default off nopass ~* &* +@all", "user: this server does not support it"),
         (f"user default on #{'0' * 64} ~* &* +@all", "a password that is not `requirepass`"),
-        (f"user default on #{'0' * 64} ~* &* +@all\nrequirepass hunter2", "a password that is not `requirepass`"),
+        (f"requirepass hunter2\nuser default on #{'0' * 64} ~* &* +@all", "a password that is not `requirepass`"),
         ("aclfile /etc/users.acl", "aclfile: this server does not support it"),
         ('rename-command FLUSHALL ""', "rename-command: this server does not support it"),
         ("tls-key-file-pass hunter2 again", "expected TEXT"),
@@ -98,6 +99,18 @@ def test_a_file_that_a_peer_has_rewritten(start, start_from, config, kind):
     change = [("AUTH", "old"), ("CONFIG", "SET", "requirepass", "new"), ("CONFIG", "REWRITE")]
     assert server.connect().pipeline(change) == ["OK"] * 3
     assert server.restart().connect()("AUTH", "new") == "OK"
+
+
+@pytest.mark.parametrize("main", ["{include}", "requirepass old\n{include}", "{include}\nrequirepass old"])
+def test_a_password_can_change_though_an_included_file_repeats_the_old_one(start_from, tmp_path, main):
+    user = f"user default on #{hashlib.sha256(b'old').hexdigest()} ~* &* +@all"
+    (tmp_path / "part").write_text(user if "requirepass" in main else f"requirepass old\n{user}")
+    server = start_from(main.format(include=f"include {tmp_path / 'part'}"))
+    change = [("AUTH", "old"), ("CONFIG", "SET", "requirepass", "new"), ("CONFIG", "REWRITE")]
+    assert server.connect().pipeline(change) == ["OK"] * 3
+    client = server.restart().connect()
+    assert client("AUTH", "old").startswith("WRONGPASS")
+    assert client("AUTH", "new") == "OK"
 
 
 def test_the_reference_is_current():

@@ -160,3 +160,14 @@ def test_redis_cli_takes_a_backup_even_of_sketches_that_redis_cannot_read(start,
     (tmp_path / "backup").mkdir()
     subprocess.run([tool(REDIS, "cli"), "-p", str(server.port), "--rdb", tmp_path / "backup/dump.rdb"], check=True)
     assert state(start(directory=tmp_path / "backup")) == state(server)
+    assert link_of(server)["repl_backlog_active"] == "0"
+
+
+def test_the_backlog_is_freed_some_time_after_the_last_replica_has_gone(server, client, replica):
+    client("CONFIG", "SET", "repl-backlog-ttl", 1)
+    replica.kill()
+    wait_until(lambda: link_of(server)["repl_backlog_active"] == "0")
+    populate(client)
+    follow(replica.restart(), server)
+    assert client.pipeline([("INCR", "n"), ("WAIT", 1, 0)]) == [1, 1]
+    assert state(replica) == state(server)

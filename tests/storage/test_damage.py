@@ -1,14 +1,18 @@
 """A torn tail is cut off. Any other damage stops the start, and changes no file."""
 
+import resource
 import socket
 
 import pytest
 
+from server.storage.increment import checksum_path
 from server.storage.rdb.versions import checksum
 from tests.support.client import encode
 from tests.support.data import increment, populate, state, wait_for_background
+from tests.support.servers import wait_until
 
 ADD = encode(("PFADD", "torn", "12345678"))
+COMMANDS_IN_A_VALUE = encode(("SET", "torn", ADD * 5))
 
 
 @pytest.fixture
@@ -19,8 +23,17 @@ def crashed(server, client):
     wait_for_background(client)
     populate(client, "increment")
     server.expected = state(server)
+    wait_for_checksum(server)
     server.kill()
     return server
+
+
+def checksum_of(server):
+    return checksum_path(increment(server))
+
+
+def wait_for_checksum(server):
+    wait_until(lambda: checksum_of(server).read_bytes()[:8] == increment(server).stat().st_size.to_bytes(8, "little"))
 
 
 def base(server):
@@ -40,7 +53,15 @@ def snapshot_in(folder, body, header=b"REDIS0009"):
 
 @pytest.mark.parametrize(
     "tail",
-    [ADD[:1], ADD[:10], ADD[:-1], encode(["MULTI"]) + ADD, encode(["MULTI"]) + ADD + ADD[:9], ADD[:20] + bytes(4096)],
+    [
+        ADD[:1],
+        ADD[:10],
+        ADD[:-1],
+        encode(["MULTI"]) + ADD,
+        encode(["MULTI"]) + ADD + ADD[:9],
+        ADD[:20] + bytes(4096),
+        *(COMMANDS_IN_A_VALUE[:-cut] for cut in (1, 2, 9, len(ADD) + 2)),
+    ],
 )
 def test_a_torn_tail_is_cut_off(crashed, tail):
     whole = increment(crashed).read_bytes()
@@ -53,12 +74,42 @@ def test_a_torn_tail_is_cut_off(crashed, tail):
     assert crashed.restart().connect()("GET", "later") == b"1"
 
 
+def test_a_write_that_was_cut_short_inside_a_value_of_commands_is_cut_off(server, client):
+    client("SET", "whole", 1)
+    limit = increment(server).stat().st_size + len(COMMANDS_IN_A_VALUE) - 20
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (limit, limit))
+    client.send(COMMANDS_IN_A_VALUE)
+    wait_until(lambda: increment(server).stat().st_size == limit)
+    wait_for_checksum(server)
+    server.kill()
+    assert server.restart().connect()("KEYS", "*") == [b"whole"]
+    server.connect()("SET", "later", "x" * 1000)  # in the place of what the checksum covered
+    server.kill()
+    assert server.restart().connect()("DBSIZE") == 2
+
+
+def test_damage_that_reads_as_another_command_is_refused(crashed, refusal):
+    edit(increment(crashed), lambda data: data.replace(b"-40000", b"-41000"))
+    assert checksum_of(crashed).name in refusal(crashed.directory)
+    checksum_of(crashed).unlink()
+    assert crashed.restart().connect()("GET", "increment:number:-41000") == b"-41000"
+
+
+def test_a_last_command_that_was_a_mistake_can_be_cut_off_by_hand(server, client):
+    client.pipeline([("SET", "key", 1), ("FLUSHALL",)])
+    wait_for_checksum(server)
+    server.kill()
+    edit(increment(server), lambda data: data[: data.rindex(b"*")])
+    assert server.restart().connect()("GET", "key") == b"1"
+
+
 def test_cutting_can_be_switched_off(crashed, refusal):
     edit(increment(crashed), lambda data: data + ADD[:10])
     assert "ends in the middle" in refusal(crashed.directory, "--aof-load-truncated", "no")
 
 
 def test_timestamps_in_the_log_are_skipped(crashed):
+    checksum_of(crashed).unlink()  # only Redis writes them
     edit(increment(crashed), lambda data: b"#TS:1700000000\r\n" + data + b"#TS:1700000001\r\n")
     assert state(crashed.restart()) == crashed.expected
 
@@ -73,7 +124,10 @@ def test_timestamps_in_the_log_are_skipped(crashed):
         encode(["LPUSH", "k", 1]),
     ],
 )
-def test_damage_inside_an_increment_is_refused(crashed, refusal, damage):
+@pytest.mark.parametrize("written_by_redis", [False, True])
+def test_damage_inside_an_increment_is_refused(crashed, refusal, damage, written_by_redis):
+    if written_by_redis:
+        checksum_of(crashed).unlink()
     path = increment(crashed)
     offset = path.read_bytes().index(encode(["MULTI"]))
     edit(path, lambda data: data[:offset] + damage + data[offset:])

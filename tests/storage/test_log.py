@@ -74,7 +74,12 @@ def test_a_rewrite_keeps_the_writes_made_meanwhile_and_drops_the_old_files(serve
     info = wait_for_background(client)
     assert (info["aof_rewrites"], info["aof_last_bgrewrite_status"]) == ("1", "ok")
     paths = sorted((server.directory / "appendonlydir").iterdir())
-    assert [path.name.removeprefix("appendonly.aof.") for path in paths] == ["2.base.rdb", "2.incr.aof", "manifest"]
+    assert [path.name.removeprefix("appendonly.aof.") for path in paths] == [
+        "2.base.rdb",
+        "2.incr.aof",
+        "2.incr.aof.crc",
+        "manifest",
+    ]
     assert int(info["aof_current_size"]) == sum(path.stat().st_size for path in paths[:2])
     expected = state(server)
     assert after_crash(server) == expected

@@ -7,6 +7,17 @@ encoding. We write version 9, which every current Redis and Valkey reads, and co
 """
 
 from server.storage.rdb.payload import dump, restore, serialized_length
-from server.storage.rdb.snapshot import OUR_NOTE, Notes, is_snapshot, load, read_notes, save
+from server.storage.rdb.snapshot import OUR_NOTE, Notes, is_snapshot, load, load_in_steps, read_notes, save
 
-__all__ = ["OUR_NOTE", "Notes", "dump", "is_snapshot", "load", "read_notes", "restore", "save", "serialized_length"]
+__all__ = [
+    "OUR_NOTE",
+    "Notes",
+    "dump",
+    "is_snapshot",
+    "load",
+    "load_in_steps",
+    "read_notes",
+    "restore",
+    "save",
+    "serialized_length",
+]

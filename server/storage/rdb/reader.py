@@ -60,8 +60,8 @@ class Reader:
         string: Slice = self._string(0)
         return string.data[: string.size]
 
-    def keys_into(self, database: Database) -> int:
-        """Load keys until an opcode comes that is not about a key, and return that opcode."""
+    def keys_into(self, database: Database, pause_at: Py_ssize_t) -> int | None:
+        """Load keys until an opcode comes that is not about a key, and return it. Past an offset, return None."""
         deadline: longlong = 0
         expires: bint = False
         while True:
@@ -76,6 +76,8 @@ class Reader:
                     database.deadlines.reserve()
                     database.deadlines.set(key.hash, slot, deadline)
                     expires = False
+                if self.offset >= pause_at:
+                    return None
             elif opcode == DEADLINE_MILLISECONDS:
                 deadline, expires = self._little_endian(8), True
             elif opcode == DEADLINE_SECONDS:

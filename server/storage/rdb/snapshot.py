@@ -14,6 +14,7 @@ from server.version import REDIS_VERSION, VERSION
 
 SLOT_SIZES, NOTE, TABLE_SIZES, SELECT, END = 244, 250, 251, 254, 255
 UNSUPPORTED = {245: "a Lua function", 246: "a Lua function", 247: "a module's data"}
+STEP_BYTES = 128 << 10
 
 Notes: TypeAlias = dict[bytes, bytes]  # Redis calls them auxiliary fields
 OUR_NOTE = b"hll-server-ver"
@@ -57,12 +58,20 @@ def read_notes(contents: Contents) -> Notes:
 
 def load(contents: Contents, databases: Sequence[Database]) -> int:
     """Load a snapshot into empty databases, and return its size. Keys keep their deadlines even if those are past."""
+    return max(load_in_steps(contents, databases))
+
+
+def load_in_steps(contents: Contents, databases: Sequence[Database]) -> Iterator[int]:
+    """Load, and yield how far that has got after about every millisecond of it, and at the end."""
     reader = Reader(contents)
     version = _read_version(reader)
-    database = databases[0]
-    while (opcode := reader.keys_into(database)) != END:
+    database, checksum, summed = databases[0], 0, 0
+    while (opcode := reader.keys_into(database, reader.offset + STEP_BYTES)) != END:
         start = reader.offset - 1
-        if opcode == SELECT:
+        if opcode is None:
+            checksum, summed = versions.checksum(memoryview(contents)[summed:start], checksum), start
+            yield reader.offset
+        elif opcode == SELECT:
             if (number := reader.length()) >= len(databases):
                 raise UnreadableError(f"it has database {number}, but `databases` is {len(databases)}", start)
             database = databases[number]
@@ -77,10 +86,10 @@ def load(contents: Contents, databases: Sequence[Database]) -> int:
             raise UnreadableError(f"it has {what}, which this server cannot hold", start)
     if version >= versions.FIRST_WITH_CHECKSUM:
         end = reader.offset
-        checksum = int.from_bytes(reader.take(8), "little")  # zero if the writer did not compute one
-        if checksum and checksum != versions.checksum(memoryview(contents)[:end]):
+        expected = int.from_bytes(reader.take(8), "little")  # zero if the writer did not compute one
+        if expected and expected != versions.checksum(memoryview(contents)[summed:end], checksum):
             raise UnreadableError("the checksum is wrong, so something before it is damaged", end)
-    return reader.offset
+    yield reader.offset
 
 
 def _read_version(reader: Reader) -> int:
