@@ -26,7 +26,8 @@ def measure(load: Load, arena: Arena, rounds: int, rng: Random) -> Row:
         tls = ["--tls-port", port, "--tls-cert-file", f"{folder}/c", "--tls-key-file", f"{folder}/k"]
         with arena.running(kind, *([*tls, "--tls-auth-clients", "no"] if load.tls else [])) as server:
             target = f"-p {port} --tls --insecure" if load.tls else f"-p {server.port}"
-            options = f"{target} -n {load.requests} -P {load.depth} -k {not load.reconnect:d} -r 100000000 --precision 3"
+            shape = f"-n {load.requests} -P {load.depth} -k {not load.reconnect:d}"
+            options = f"{target} {shape} -r 100000000 --precision 3"
             before = cpu_nanoseconds(server.process.pid)
             command = [tool(REFERENCE, "benchmark"), *options.split(), "PFADD", "visitors", "user:__rand_int__"]
             report = subprocess.check_output(command, text=True)

@@ -20,7 +20,7 @@ cdef class Transaction:
     cdef readonly Py_ssize_t length
     cdef readonly bint writes
     cdef readonly bint grows
-    cdef readonly bint doomed
+    cdef public bint doomed
     cdef Py_ssize_t slot, most_arguments
 
 @cython.final

@@ -9,5 +9,4 @@ cdef class Command:
     cdef readonly Py_ssize_t name_words, arity, key_count_at, brief_up_to
     cdef readonly bint in_kernel, writes, grows, never_queued, not_in_transactions
     cdef public long long calls, nanoseconds, rejected, failed
-    cdef Command follower
     cdef bytes spelling

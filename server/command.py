@@ -42,7 +42,6 @@ class Command:
         self.key_count_at = len(fixed.split()) if counted else 0
         self.flags = tuple(flags.split()) + (("movablekeys",) if counted and "movablekeys" not in flags else ())
         self.subcommands: dict[bytes, Command] = {}
-        self.follower: Command | None = None  # what came next last time: a pipeline mostly repeats itself
         self.in_kernel = in_kernel
         self.writes = "write" in self.flags
         self.grows = "denyoom" in self.flags

@@ -8,6 +8,7 @@ from server.clock cimport nanoseconds
 from server.lookahead cimport look_ahead
 from server.cluster.router cimport Router
 from server.command cimport Command
+from server.names cimport Names
 
 @cython.final
 cdef class Dispatcher:
@@ -15,7 +16,7 @@ cdef class Dispatcher:
     cdef public long long slow_nanoseconds
     cdef public Py_ssize_t memory_limit
     cdef public Router router
-    cdef list _commands
+    cdef Names _names
     cdef long long _turn_ends
     cdef Py_ssize_t _reply_limit
     cdef bint _turn_over, _executing
@@ -26,20 +27,12 @@ cdef class Dispatcher:
     cdef bint _work_through(self, Client client, Parser parser) except -1
     cdef bint _must_pause(self, Client client) noexcept
     cdef Command _admit(self, Client client, Parser parser)
-    cdef Command _identify(self, Client client)
-    cdef _make_room(self, Client client, Command command)
-    cdef Command _look_up(self, Slice name)
     cdef Py_ssize_t _weight(self, Command command, Py_ssize_t size) noexcept
     cdef int _count(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
     cdef int _time(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
 
-cdef int _check_state(Client client, Command command) except -1
+cdef Command _subcommand(Client client, Command container)
 cdef int _queue(Client client, Command command, Slice request) except -1
 cdef int _call(Client client, Command command, Py_ssize_t size) except -1
 cdef int _call_ordinary(Client client, Command command) except -1
-cdef int _refuse(Client client, Exception error) except -1
-cdef int _fail(Client client, Exception error) except -1
 cdef bint _writes(Client client, Command command) except -1
-cdef Py_ssize_t _place(Slice name) noexcept
-cdef bint _spells(Slice name, bytes spelling) noexcept
-cdef bint _same(unsigned char* text, unsigned char* letters, Py_ssize_t size) noexcept

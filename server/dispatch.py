@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable
 
 import cython
-from cython import Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, uint
-from cython.cimports.libc.string import memcpy
+from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar
 
-from hll.errors import CorruptSketchError, NotASketchError, SketchError
 from hll.kernel import memory
 from protocol.parser import Parser
 from protocol.values import ReplyError
-from server import errors
+from server import errors, refusals
 from server.client import Client, Transaction
-from server.cluster.router import Router, RoutingError
+from server.cluster.router import Router
 from server.command import Command
+from server.names import Names
 
 if not cython.compiled:
     from protocol.types import Slice
     from server.clock import nanoseconds
     from server.lookahead import look_ahead
 
-log = logging.getLogger(__name__)
-
-PLACES = declare(cython.const[Py_ssize_t], 1024)
 TURN_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # how long one client may keep the others waiting
 
 # Reading the clock twice costs as much as a brief command. Only one in so many of those is timed, and it
@@ -39,16 +34,10 @@ ADMITTING = declare(cython.const[Py_ssize_t], 1)
 CALLING = declare(cython.const[Py_ssize_t], 2)
 COUNTING = declare(cython.const[Py_ssize_t], 3)
 
-# A web page can make a browser post commands to this port. One of these words then comes before them.
-HTTP_WORDS = (b"post", b"host:")
-
-# In RESP2, other commands' replies could not be told from messages.
-ALLOWED_TO_SUBSCRIBERS = {"subscribe", "unsubscribe", "ping", "quit", "reset"}
-
 
 class Dispatcher:
     def __init__(self, commands: Iterable[Command]) -> None:
-        self._commands: list[Command | None] = [None] * PLACES
+        self._names = Names(commands)
         self.write_refusals: dict[str, str] = {}  # the errors that writes get for now, by who asked for that
         self._turn_ends: longlong = 0
         self._turn_over: bint = False
@@ -57,12 +46,6 @@ class Dispatcher:
         self.slow_nanoseconds: longlong = 1 << 62  # a command that takes this long is shown to the slow log
         self.memory_limit: Py_ssize_t = 0
         self.router: Router | None = None  # in a cluster
-        command: Command
-        for command in commands:
-            at: Py_ssize_t = _place(Slice(cast(p_uchar, command.spelling), len(command.spelling)))
-            while self._commands[at] is not None:
-                at = (at + 1) % PLACES
-            self._commands[at] = command
 
     def run(self, client: Client, reply_limit: Py_ssize_t) -> bint:
         """Run a client's requests until they are done, its turn is over, or its replies reach a size.
@@ -121,10 +104,10 @@ class Dispatcher:
             except Exception as error:
                 if stage == CALLING:
                     command.failed += 1
-                    _fail(client, error)
+                    refusals.fail(client, error)
                     self._count(client, command, weight, started)
                 elif stage == ADMITTING and isinstance(error, ReplyError):
-                    _refuse(client, error)
+                    refusals.refuse(client, error)
                 else:
                     raise
 
@@ -138,57 +121,23 @@ class Dispatcher:
         if parser.taken == 1 and parser.ready > 1 and client.transaction is None:
             look_ahead(parser, client.database.table)
         client.args, client.argc, client.first_hash = parser.args, parser.argc, parser.batch[parser.taken - 1].note
-        command: Command | None = None if client.command is None else client.command.follower
-        if command is None or not _spells(client.args[0], command.spelling):
-            command = self._identify(client)
+        command: Command | None = self._names.find(client.args[0])
         client.command = command
+        if command is None:
+            raise refusals.unknown(client, *client.arguments(0))
+        if command.subcommands and client.argc > 1:
+            command = _subcommand(client, command)
         if client.argc != command.arity and not 0 < -command.arity <= client.argc:
             raise errors.wrong_arity(command.name)
         if not client.parser.trusted or client.channels or command.not_in_transactions:
-            _check_state(client, command)
+            refusals.check_state(client, command)
         if self.router is not None and not (client.replaying or self._executing):
             self.router.admit(client, command)
         if self.write_refusals and _writes(client, command) and not client.replaying:
             raise ReplyError(next(iter(self.write_refusals.values())))
-        if self.memory_limit and memory.used() > self.memory_limit:
-            self._make_room(client, command)
+        if self.memory_limit and memory.used() > self.memory_limit and not (client.replaying or self._executing):
+            refusals.make_room(client, command)
         return command
-
-    def _identify(self, client: Client) -> Command:
-        previous: Command | None = client.command
-        command: Command | None = self._look_up(client.args[0])
-        client.command = None
-        if command is None:
-            if client.args[0].size <= 5 and client.argument(0).lower() in HTTP_WORDS and not client.replaying:
-                client.server.connections[client.id].drop("it sent an HTTP request, as a hostile web page would")
-            raise errors.unknown_command(*client.arguments(0))
-        if command.subcommands:
-            if client.argc > 1 and (command := command.subcommands.get(client.argument(1).lower())) is None:
-                raise errors.unknown_subcommand(client.argument(0).decode().lower(), client.argument(1))
-        elif previous is not None:
-            previous.follower = command
-        return command
-
-    def _make_room(self, client: Client, command: Command) -> None:
-        """Evict for a command that may take more memory, or refuse it. A transaction is judged once, as a whole."""
-        if client.replaying or self._executing:
-            return
-        transaction: Transaction | None = client.transaction
-        grows: bint = command.grows
-        if transaction is not None and command.name == "exec":
-            grows = transaction.grows
-        if grows and not client.server.evictor.make_room():
-            raise ReplyError("OOM command not allowed when used memory > 'maxmemory'.")
-        if not client.server.headroom.is_left() and grows:
-            raise ReplyError(errors.OUT_OF_MEMORY)
-
-    def _look_up(self, name: Slice) -> Command | None:
-        at: Py_ssize_t = _place(name)
-        while True:
-            command: Command | None = self._commands[at]
-            if command is None or _spells(name, command.spelling):
-                return command
-            at = (at + 1) % PLACES
 
     def _weight(self, command: Command, size: Py_ssize_t) -> Py_ssize_t:
         """Return how many calls this one's duration will stand for, which is 0 if it is not to be timed."""
@@ -214,16 +163,11 @@ class Dispatcher:
         self._turn_over = ended > self._turn_ends
 
 
-def _check_state(client: Client, command: Command) -> None:
-    if not client.parser.trusted and "no_auth" not in command.flags:
-        raise ReplyError("NOAUTH Authentication required.")
-    if client.channels and client.reply.protocol == 2 and command.name not in ALLOWED_TO_SUBSCRIBERS:
-        raise ReplyError(
-            f"ERR Can't execute '{command.name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "
-            "are allowed in this context"
-        )
-    if command.not_in_transactions and client.transaction is not None:
-        raise ReplyError("ERR Command not allowed inside a transaction")
+def _subcommand(client: Client, container: Command) -> Command:
+    client.command = command = container.subcommands.get(client.argument(1).lower())
+    if command is None:
+        raise errors.unknown_subcommand(container.name, client.argument(1))
+    return command
 
 
 def _queue(client: Client, command: Command, request: Slice) -> None:
@@ -257,70 +201,5 @@ def _call_ordinary(client: Client, command: Command) -> None:
     client.reply.value(command.handler(*arguments))
 
 
-def _refuse(client: Client, error: Exception) -> None:
-    if client.command is not None:
-        client.command.rejected += 1
-        if client.command.name == "exec":
-            client.transaction = None
-            client.unwatch()
-            if not isinstance(error, RoutingError):
-                error = ReplyError(f"EXECABORT Transaction discarded because of: {str(error).removeprefix('ERR ')}")
-    if client.transaction is not None:
-        client.transaction.doomed = True
-    _fail(client, error)
-
-
-def _fail(client: Client, error: Exception) -> None:
-    if isinstance(error, NotASketchError):
-        error = ReplyError(errors.NOT_A_SKETCH)
-    elif isinstance(error, CorruptSketchError):
-        error = ReplyError(errors.CORRUPT_SKETCH)
-    elif isinstance(error, SketchError):
-        error = ReplyError(f"ERR {error}")
-    elif isinstance(error, MemoryError):
-        error = ReplyError(errors.OUT_OF_MEMORY)
-    elif not isinstance(error, ReplyError):
-        log.error("A command failed unexpectedly", exc_info=error)
-        error = ReplyError("ERR internal error; see the server's log")
-    if client.replaying:
-        raise error
-    client.stats.errors[str(error).partition(" ")[0]] += 1
-    client.reply.value(error)
-
-
 def _writes(client: Client, command: Command) -> bint:
     return command.writes or (command.name == "exec" and client.transaction is not None and client.transaction.writes)
-
-
-def _place(name: Slice) -> Py_ssize_t:
-    """Hash a name, in any letter case, by its length and three of its letters."""
-    if name.size == 0:
-        return 0
-    letters: Py_ssize_t = (
-        (name.data[0] & 31) * 961 + (name.data[name.size // 2] & 31) * 31 + (name.data[name.size - 1] & 31)
-    )
-    return (letters * 7 + name.size) % PLACES
-
-
-def _spells(name: Slice, spelling: bytes) -> bint:
-    """Compare a name with one of two or more small letters, several at a time. The last two steps may overlap."""
-    if name.size != len(spelling):
-        return False
-    letters: p_uchar = cast(p_uchar, spelling)
-    if name.size < 4:
-        return _same(name.data, letters, 2) and _same(name.data + name.size - 2, letters + name.size - 2, 2)
-    at: Py_ssize_t = 0
-    while at < name.size - 4:
-        if not _same(name.data + at, letters + at, 4):
-            return False
-        at += 4
-    return _same(name.data + name.size - 4, letters + name.size - 4, 4)
-
-
-def _same(text: p_uchar, letters: p_uchar, size: Py_ssize_t) -> bint:
-    given: uint = 0
-    wanted: uint = 0
-    memcpy(address(given), text, size)
-    memcpy(address(wanted), letters, size)
-    case_bits: uint = wanted & wanted >> 1 & 0x20202020  # set for a to z, but not for punctuation
-    return given | case_bits == wanted
