@@ -102,7 +102,7 @@ def _permissions(text: str) -> int:
 
 
 def _file_name(text: str) -> str:
-    if text in ("", ".", "..") or "/" in text:
+    if text in ("", ".", "..") or "/" in text or "\0" in text:
         raise ValueError("argument must be a name, not a path")
     return text
 

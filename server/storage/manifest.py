@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from protocol.values import to_bytes, to_text
-from server.config.kinds import join, split
+from server.config.kinds import FILE_NAME, join, split
 from server.storage import files
 from server.storage.errors import UnreadableError
 from server.storage.increment import CHECKSUM_SUFFIX
@@ -38,6 +38,8 @@ class Manifest:
             sequences = [part.sequence for part in increments]
             if len(bases) > 1 or not bases + increments or sequences != sorted(set(sequences)):
                 raise UnreadableError("it must list at most one base, and increments in order", 0)
+            if len({part.name for part in bases + increments}) < len(bases + increments):
+                raise UnreadableError("it lists a file twice", 0)
         return cls(path, (*bases, *increments))
 
     def write(self) -> None:
@@ -65,8 +67,8 @@ def _parse(line: bytes, offset: int) -> Part:
     try:
         words = split(to_text(line))
         fields = dict(zip(words[::2], words[1::2], strict=True))
-        part = Part(fields["file"], int(fields["seq"]), fields["type"])
-        if line.endswith(b"\n") and part.kind in (BASE, INCREMENT, OBSOLETE) and not {"/", "\0"} & set(part.name):
+        part = Part(FILE_NAME.parse(fields["file"]), int(fields["seq"]), fields["type"])
+        if line.endswith(b"\n") and part.kind in (BASE, INCREMENT, OBSOLETE):
             return part
     except (ValueError, KeyError):
         pass

@@ -26,6 +26,7 @@ def fuzz(name, seconds):
         "max_total_time": seconds,
         "artifact_prefix": f"{corpus}-",
         "dict": KEPT / "words",
+        "max_len": 1024 if name == "requests" else 0,  # 0 leaves it to the longest seed
         "timeout": 20,
         "detect_leaks": 0,
         "entropic": 0,  # its bookkeeping takes longer than a target that reaches thousands of edges

@@ -43,7 +43,8 @@ def _folder(use):
 
 @cache
 def _server(use):
-    server = Server(Settings({"dir": Path(_folder(use).name), "appendonly": False, "save": (), "databases": 3}))
+    small = {"databases": 3, "hll-sparse-max-bytes": 400}
+    server = Server(Settings({"dir": Path(_folder(use).name), "appendonly": False, "save": (), **small}))
     server.dispatcher = Dispatcher(HARMLESS)
     return server
 

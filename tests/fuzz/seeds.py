@@ -21,9 +21,11 @@ from tests.support.scripts import EXTREME_INTEGERS, SCRIPTS
 
 def requests():
     for script in SCRIPTS.values():
-        lines = ["PFADD s a b c", "SET t text", *map(str.strip, script.split(";"))]
-        yield "".join(f"{line}\n" for line in lines).encode()
-        yield b"".join(encode(shlex.split(line)) for line in lines)
+        steps = [step.strip() for step in script.split(";")]
+        for at in range(0, len(steps), 6):  # short inputs are quick, and the fuzzer joins them by itself
+            lines = ["PFADD s a b c", "SET t text", *steps[at : at + 6]]
+            yield "".join(f"{line}\n" for line in lines).encode()
+            yield b"".join(encode(shlex.split(line)) for line in lines)
     for template in TEMPLATES:
         command = [word.format(key="sketch", other="number", n=5) for word in template]
         yield "".join(" ".join(map(str, words)) + "\n" for words in [*SETUP, command]).encode()
@@ -33,7 +35,7 @@ def requests():
         value = build(form, range(20)).to_bytes()
         yield encode(["SET", "a", value]) + use + encode(["HLL.IMPORT", "a", value])
     yield encode(["RESTORE", "a", 0, rdb.dump(HyperLogLog().to_bytes()), "REPLACE"]) + b"DUMP a\n" + use
-    yield b"PFADD a %s\nPFADD b x\n" % b" ".join(b"%d" % number for number in range(900)) + use
+    yield b"PFADD a %s\nPFADD b x\n" % b" ".join(b"%d" % number for number in range(200)) + use
 
 
 def sketches():

@@ -159,7 +159,15 @@ def test_a_missing_file_is_refused(crashed, refusal, pattern):
 
 
 @pytest.mark.parametrize(
-    "change", [lambda data: b"", lambda data: data[:-3], lambda data: data.replace(b"file ", b"file ../")]
+    "change",
+    [
+        lambda data: b"",
+        lambda data: data[:-3],
+        lambda data: data.replace(b"file ", b"file ../"),
+        lambda data: data + b"file . seq 3 type i\n",
+        lambda data: data + b'file "" seq 3 type i\n',
+        lambda data: data + b"file appendonly.aof.2.incr.aof seq 3 type i\n",
+    ],
 )
 def test_a_damaged_manifest_is_refused(crashed, refusal, change):
     edit(crashed.directory / "appendonlydir/appendonly.aof.manifest", change)
