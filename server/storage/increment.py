@@ -26,6 +26,7 @@ class Increment:
         if self._covered > path.stat().st_size:  # the end was lost or cut off, and other bytes will take its place
             files.replace(record, ())
             self._covered = self._checksum = 0
+        self._chunk = memoryview(bytearray(CHUNK_BYTES))  # a new one for each read would fragment the heap
         record.touch()
         self._record = record.open("r+b", buffering=0)
         self.descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
@@ -33,8 +34,8 @@ class Increment:
     def update_checksum(self) -> None:
         with suppress(OSError, MemoryError):  # the former one stays true
             end = os.fstat(self.descriptor).st_size
-            while self._covered < end and (chunk := os.pread(self.descriptor, CHUNK_BYTES, self._covered)):
-                self._covered, self._checksum = self._covered + len(chunk), checksum(chunk, self._checksum)
+            while self._covered < end and (size := os.preadv(self.descriptor, [self._chunk], self._covered)):
+                self._covered, self._checksum = self._covered + size, checksum(self._chunk[:size], self._checksum)
             os.pwrite(self._record.fileno(), RECORD.pack(self._covered, self._checksum), 0)
 
     def sync(self) -> None:
