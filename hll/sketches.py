@@ -178,9 +178,7 @@ def update_groups(sketches: Sequence[Sketch], groups: Any, elements: Any) -> Non
     work = []
     for hash in (distinct := set(hashes)):
         part = rows if len(distinct) == 1 else rows.filter(compute.equal(hashes, hash).take(rows["group"]))
-        work.append((part["group"].cast("int64").combine_chunks(), list(hash_batches(part["element"], hash))))
-    for numbers, batches in work:
-        start, handles = 0, list[Handle](sketches)
-        for batch in batches:
-            add_by_group(handles, bytes(arrow_words(numbers.slice(start, len(batch) // 8), "q", 0)), batch)
-            start += len(batch) // 8
+        numbers = bytes(arrow_words(part["group"].cast("int64").combine_chunks(), "q", 0))
+        work.append((numbers, bytearray().join(hash_batches(part["element"], hash))))
+    for numbers, words in work:
+        add_by_group(list(sketches), numbers, words)

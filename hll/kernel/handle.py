@@ -132,12 +132,29 @@ def add_by_group(handles: list[Handle], groups: bytes, hashes: bytearray) -> Non
     """Add each hash to the sketch that its group's number picks. The numbers are native 64-bit words too."""
     if len(groups) != len(hashes):
         raise ValueError("there must be a group for each hash")
-    numbers = cast(p_ulonglong, cast(p_uchar, groups))
-    words = cast(p_ulonglong, cast(p_uchar, hashes))
+    count: Py_ssize_t = len(hashes) // 8
+    size: Py_ssize_t = len(handles)
+    numbers, words = cast(p_ulonglong, cast(p_uchar, groups)), cast(p_ulonglong, cast(p_uchar, hashes))
+    room: bytearray = bytearray(8 * (count + size + 1))
+    in_order = cast(p_ulonglong, cast(p_uchar, room))
+    places: p_ulonglong = in_order + count
+
+    # A counting sort, after which each sketch is fetched once and takes its hashes in one call.
     at: Py_ssize_t
-    for at in range(len(hashes) // 8):
-        handle: Handle = handles[numbers[at]]
-        handle._add(words + at, 1)
+    for at in range(count):
+        if numbers[at] >= cast(ulonglong, size):
+            raise IndexError("every group must be the position of a sketch")
+        places[numbers[at] + 1] += 1
+    for at in range(size):
+        places[at + 1] += places[at]
+    for at in range(count):
+        in_order[places[numbers[at]]] = words[at]
+        places[numbers[at]] += 1
+    start: Py_ssize_t = 0
+    for at in range(size):
+        handle: Handle = handles[at]
+        handle._add(in_order + start, places[at] - start)
+        start = places[at]
 
 
 def to_shape(form: forms.Form) -> Shape:

@@ -4,6 +4,7 @@ from hll.kernel.views cimport byte_array, integer_array, word_array
 
 cpdef unsigned long long hash_element(object element) except? 0
 
-cdef unsigned long long _hash_decimal(unsigned long long magnitude, bint negative) noexcept
-cdef unsigned long long _eight_digits(unsigned long long number) noexcept
-cdef unsigned long long _hash_integer(long long number) noexcept
+cdef Py_ssize_t _copy_integers(list[object] elements, Py_ssize_t start, Py_ssize_t stop, unsigned long long* words) except -1
+cdef void _hash_integers(unsigned long long* words, Py_ssize_t count, bint is_signed) noexcept
+cdef unsigned char* _spell(unsigned long long number, bint is_signed, unsigned long long* room) noexcept
+cdef unsigned long long _eight_digits(unsigned int number) noexcept

@@ -1,7 +1,7 @@
 """Redis's hash of Python objects and of whole arrays. Many hashes travel as a bytearray of native 64-bit words."""
 
 import cython
-from cython import Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, p_ulonglong, ulonglong
+from cython import Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, p_ulonglong, uint, ulonglong
 from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
 
 from hll.elements import encode, is_null
@@ -12,8 +12,13 @@ if not cython.compiled:
     from hll.kernel.views import byte_array, integer_array, word_array
 
 ASCII_ZEROS = declare(cython.const[ulonglong], 0x3030303030303030)
-EVERY_32_BITS = declare(cython.const[ulonglong], 0x0000007F0000007F)
-EVERY_16_BITS = declare(cython.const[ulonglong], 0x000F000F000F000F)
+RUN = declare(cython.const[Py_ssize_t], 64)  # integers that are spelled before any is hashed
+
+# The four digits of each number below 10,000, a byte each.
+_digits = declare("unsigned int[10000]")
+_number = declare(uint)
+for _number in range(10_000):
+    _digits[_number] = _number // 1000 | _number // 100 % 10 << 8 | _number // 10 % 10 << 16 | _number % 10 << 24
 
 
 def hash_element(element: object) -> ulonglong:
@@ -25,7 +30,9 @@ def hash_element(element: object) -> ulonglong:
         overflow: cython.int = 0
         number: longlong = PyLong_AsLongLongAndOverflow(element, address(overflow))
         if not overflow:
-            return _hash_integer(number)
+            room = declare("unsigned long long[3]")
+            start: p_uchar = _spell(number, True, room)
+            return murmur.hash64(start, cast(p_uchar, room + 3) - start)
     encoded: bytes = cast(bytes, element) if type(element) is bytes else encode(element)
     return murmur.hash64(cast(p_uchar, encoded), len(encoded))
 
@@ -35,12 +42,20 @@ def hash_list(elements: list[object], start: Py_ssize_t, most: Py_ssize_t) -> by
     hashes: bytearray = bytearray(8 * max(0, min(most, len(elements) - start)))
     words = cast(p_ulonglong, cast(p_uchar, hashes))
     count: Py_ssize_t = 0
-    at: Py_ssize_t
-    for at in range(start, start + len(hashes) // 8):
+    at: Py_ssize_t = start
+    stop: Py_ssize_t = start + len(hashes) // 8
+    while at < stop:
         element = elements[at]
+        run: Py_ssize_t = _copy_integers(elements, at, stop, words + count) if type(element) is int else 0
+        if run:
+            _hash_integers(words + count, run, True)
+            count += run
+            at += run
+            continue
         if type(element) is str or type(element) is bytes or type(element) is int or not is_null(element):
             words[count] = hash_element(element)
             count += 1
+        at += 1
     del hashes[8 * count :]
     return hashes
 
@@ -52,12 +67,9 @@ def holds_floats(elements: list[object]) -> bool:
     return False
 
 
-def hash_integers(numbers: word_array, signed: bint) -> bytearray:
-    hashes: bytearray = bytearray(8 * len(numbers))
-    words = cast(p_ulonglong, cast(p_uchar, hashes))
-    at: Py_ssize_t
-    for at in range(len(numbers)):
-        words[at] = _hash_integer(numbers[at]) if signed else _hash_decimal(numbers[at], False)
+def hash_integers(numbers: word_array, is_signed: bint) -> bytearray:
+    hashes: bytearray = bytearray(numbers)
+    _hash_integers(cast(p_ulonglong, cast(p_uchar, hashes)), len(hashes) // 8, is_signed)
     return hashes
 
 
@@ -77,31 +89,51 @@ def hash_strings(starts: integer_array, ends: integer_array, data: byte_array) -
     return hashes
 
 
-def _hash_integer(number: longlong) -> ulonglong:
-    return _hash_decimal(0 - cast(ulonglong, number) if number < 0 else cast(ulonglong, number), number < 0)
+def _copy_integers(elements: list[object], start: Py_ssize_t, stop: Py_ssize_t, words: p_ulonglong) -> Py_ssize_t:
+    """Copy elements for as long as they are integers that fit a signed word, and return how many were."""
+    at: Py_ssize_t = start
+    try:
+        while at < stop and type(element := elements[at]) is int:
+            words[at - start] = cast(longlong, element)
+            at += 1
+    except OverflowError:
+        pass
+    return at - start
 
 
-def _hash_decimal(magnitude: ulonglong, negative: bint) -> ulonglong:
-    words = declare("unsigned long long[3]")  # the digits, padded with zeros on the left
-    end = cast(p_uchar, words + 3)
+def _hash_integers(words: p_ulonglong, count: Py_ssize_t, is_signed: bint) -> None:
+    """Replace integers by their hashes. To read digits back straight after writing them would stall the processor."""
+    room = declare("unsigned long long[3 * 64]")
+    starts = declare("unsigned char*[64]")
+    at: Py_ssize_t
+    while count:
+        run: Py_ssize_t = min(count, RUN)
+        for at in range(run):
+            starts[at] = _spell(words[at], is_signed, room + 3 * at)
+        for at in range(run):
+            words[at] = murmur.hash64(starts[at], cast(p_uchar, room + 3 * at + 3) - starts[at])
+        words += run
+        count -= run
+
+
+def _spell(number: ulonglong, is_signed: bint, room: p_ulonglong) -> p_uchar:
+    """Write a number in decimal at the end of three words, and return where it starts."""
+    negative: bint = is_signed and cast(longlong, number) < 0
+    if negative:
+        number = 0 - number
     at: Py_ssize_t = 2
-    while magnitude >= 100_000_000:
-        words[at] = _eight_digits(magnitude % 100_000_000) | ASCII_ZEROS
-        magnitude //= 100_000_000
+    while number >= 100_000_000:
+        room[at] = _eight_digits(number % 100_000_000) | ASCII_ZEROS
+        number //= 100_000_000
         at -= 1
-    first: ulonglong = _eight_digits(magnitude)
-    words[at] = first | ASCII_ZEROS
-    start: p_uchar = cast(p_uchar, words + at) + (trailing_zeros(first | cast(ulonglong, 1) << 56) >> 3)
+    first: ulonglong = _eight_digits(number)
+    room[at] = first | ASCII_ZEROS
+    start: p_uchar = cast(p_uchar, room + at) + (trailing_zeros(first | cast(ulonglong, 1) << 56) >> 3)
     if negative:
         start += -1
         start[0] = ord("-")
-    return murmur.hash64(start, end - start)
+    return start
 
 
-def _eight_digits(number: ulonglong) -> ulonglong:
-    """Return a number's digits, a byte each, by halving it into fours, pairs and ones side by side in one word."""
-    fours: ulonglong = number // 10_000 | number % 10_000 << 32
-    high: ulonglong = fours * 10486 >> 20 & EVERY_32_BITS  # divides by 100
-    pairs: ulonglong = high | (fours - 100 * high) << 16
-    high = pairs * 103 >> 10 & EVERY_16_BITS  # and by 10
-    return high | (pairs - 10 * high) << 8
+def _eight_digits(number: uint) -> ulonglong:
+    return cast(ulonglong, _digits[number // 10_000]) | cast(ulonglong, _digits[number % 10_000]) << 32

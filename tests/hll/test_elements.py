@@ -36,6 +36,8 @@ def test_a_default_sketch_is_what_redis_builds_from_redis_py(peer):
     ("expected", "column"),
     [
         (NUMBERS, (*NUMBERS, None)),
+        ([*NUMBERS, "a", 2**63, *NUMBERS * 3, -(2**70), 1], [*NUMBERS, "a", 2**63, None, *NUMBERS * 3, -(2**70), 1]),
+        (range(0, 10**12, 10**8 + 10**4 + 1), range(0, 10**12, 10**8 + 10**4 + 1)),
         (NUMBERS, [*map(numpy.int64, NUMBERS), float("nan"), pandas.NA]),
         (NUMBERS, numpy.array(NUMBERS)),
         (NUMBERS[::2], numpy.array(NUMBERS, ">i8")[::2]),
