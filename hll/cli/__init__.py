@@ -6,6 +6,9 @@ files/      From files to a sketch for each group of rows.
 store.py    Any Redis-compatible server or cluster, through redis-py.
 """
 
+import atexit
+import gc
+import os
 import sys
 from importlib.util import find_spec
 
@@ -13,12 +16,15 @@ from hll.cli.errors import Failure
 from hll.cli.output import printable
 from hll.errors import SketchError
 
-NEEDED = ("duckdb", "matplotlib", "numpy", "pyarrow", "redis", "rich", "typer")
+NEEDED = ("click", "duckdb", "matplotlib", "numpy", "pyarrow", "redis", "rich")
 
 
 def main() -> None:
     if not all(map(find_spec, NEEDED)):
-        sys.exit("hll: this command needs more packages: pip install 'hll-server[cli]'")
+        sys.exit("hll: this command needs more packages: in the clone, run pip install '.[cli]'")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and that nothing uses
+    gc.set_threshold(100_000)  # imports make that many objects, and none of them is garbage
+    atexit.register(gc.freeze)  # nor need they be searched on the way out
     from hll.cli.app import app
 
     try:

@@ -82,11 +82,11 @@ def test_help_imports_nothing_heavy():
     listing = subprocess.run([sys.executable, "-Ximporttime", *PROGRAM[1:], "--help"], capture_output=True, text=True)
     imported = {line.split()[-1] for line in listing.stderr.splitlines()}
     assert "migrate" in listing.stdout
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"duckdb", "matplotlib", "numpy", "pyarrow", "redis", "rich"}
 
 
 @pytest.mark.parametrize(("package", "extra"), [("duckdb", "cli"), ("distributed", "dask")])
 def test_a_missing_extra_is_named(file, monkeypatch, package, extra):
     monkeypatch.setitem(sys.modules, package, None)
-    assert refusal("count", file("a\n", "a"), "--scheduler", "unused").endswith(f"pip install 'hll-server[{extra}]'")
+    assert refusal("count", file("a\n", "a"), "--scheduler", "unused").endswith(f"pip install '.[{extra}]'")

@@ -1,10 +1,14 @@
 """Files as people save them give the clean file's sketches, or a message that names the cause."""
 
 import bz2
+import csv
 import gzip
+import io
 import lzma
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from random import Random
+from zoneinfo import ZoneInfo
 
 import pyarrow
 import pytest
@@ -59,6 +63,8 @@ SAVED = {
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
     "spaces after separators": CSV.replace(",", ", "),
     "spaces around a label and a time": CSV.replace("2026-03-02,paris", " 2026-03-02 , paris "),
+    "spaces around quotes": "".join('"' + line.replace(",", '" , "') + '" \n' for line in CSV.splitlines()),
+    "a quote inside a cell": "\n".join([f"note,{HEADER}", *(f'5" disk,{row}' for row in ROWS)]),
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
     "mixed line ends": CSV.replace("\n", "\r\n", 2),
@@ -71,6 +77,7 @@ SAVED = {
     "other case": CSV.replace(HEADER, "TIME,Shop ,User"),
     "trailing separators": CSV.replace("\n", ",\n"),
     "two files joined": CSV + CSV,
+    "two padded files joined": "".join('"' + line.replace(",", '", "') + '"\n' for line in CSV.splitlines()) * 2,
     "a note of several lines": "\n".join([f"{HEADER},note", *(f'{row},"a,""b""\nc"' for row in ROWS)]),
     "json lines": JSONL,
     "json lines from windows": "\ufeff" + JSONL.replace("\n", "\r\n  \r\n").replace('"user"', '"User"'),
@@ -102,8 +109,28 @@ def test_plain_lines_across_blocks(file, monkeypatch, end, block):
     assert answer("count", path)["skipped"] == 2
 
 
+@pytest.mark.parametrize("block", [20, 21, 22, 23, 50, 1000])
+def test_quoted_cells_across_blocks(file, monkeypatch, block):
+    monkeypatch.setattr(streams, "BLOCK", block)
+    random = Random(block)
+    users = ["u" + "".join(random.choices('a," \n', k=random.randrange(30))) for _ in range(200)]
+    text = io.StringIO()
+    csv.writer(text).writerows([("user", "note"), *zip(users, reversed(users), strict=True)])
+    assert sketches(file(text.getvalue()), Job("user")) == {(): sketch_of(*users)}
+    lines = text.getvalue().count("\n")
+    for row, cause in (("a\n", "fewer cells"), ('"a"b,c\n', "a quote")):
+        assert f"line {lines + 1} has {cause}" in refusal("count", file(text.getvalue() + row), "--column", "user")
+
+
+@pytest.mark.parametrize("filler", ["\n", "  \n", ",,\n", f"{HEADER}\n"])
+def test_blocks_that_hold_no_row(file, monkeypatch, filler):
+    monkeypatch.setattr(streams, "BLOCK", 100)
+    assert sketches(file(f"{HEADER}\n" + "".join(f"{filler * 300}{row}\n" for row in ROWS))) == CLEAN
+
+
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
-def test_no_row_of_a_file_of_many_blocks_is_lost(file, format):
+def test_no_row_of_a_file_of_many_blocks_is_lost(file, monkeypatch, format):
+    monkeypatch.setattr(streams, "BLOCK", 1 << 19)
     row = '{{"user": {0}, "shop": "s{1}"}}\n' if format == "jsonl" else '{0},s{1},"a\nb"\n'
     text = "user,shop,note\n" * (format == "csv") + "".join(row.format(n, n // 70_000) for n in range(350_000))
     result = answer("count", file(text, f"big.{format}"), "--column", "user", "--by", "shop", "--exact")
@@ -117,6 +144,8 @@ REFUSED = [
     ("Title\n" + CSV + "2026-03-03,rome\n", "line 6 has fewer cells than the header's 3"),
     (CSV + "2026-03-03,rome,a,b\n", "line 5 has more cells"),
     (CSV + '2026-03-03,rome,"a\n2026-03-03,rome,b\n', "line 5 has a quote that is not closed"),
+    (CSV + '2026-03-03,rome,"a\n2026-03-03,rome,"b\n', "line 5 has a quote that is not closed where its cell ends"),
+    (parquet_of({**COLUMNS, "time": [datetime(1, 1, 1)] * 3}), "a time outside the years 1900 to 8999"),
     (CSV.encode("latin-1"), "not UTF-8"),
     (CSV.encode("utf-16"), "not UTF-8"),
     (gzip.compress(CSV.encode() * 50_000)[:-20], "cannot be unpacked as gzip"),
@@ -142,6 +171,10 @@ REFUSED = [
             "46082",
             "2026030110",
             "2026-02-30",
+            "2026-02-30 10:00:59",
+            "2026-03-01 10:00:61",
+            "2026-03-01 10:00:5x",
+            "17724095991",
             "infinity",
             "2026-03-01 10:00:00 CST",
         )
@@ -177,6 +210,36 @@ def test_what_cannot_be_read_gets_one_line_that_names_the_file_and_the_cause(fil
 def test_times(file, time, options, label):
     result = answer("count", file(f"time,user\n{time},a\n"), "--column", "user", "--by", "time:%F %H", *options)
     assert [group["by"] for group in result["groups"]] == [{"time": label}]
+
+
+@pytest.mark.parametrize("label", ["%F", "%F %H", "%F %R", "%F %T"])
+@pytest.mark.parametrize(
+    ("written", "time_format"),
+    [
+        ("%FT%T.%f%z", None),
+        ("%Y/%m/%d %T", None),
+        ("{unix}", None),
+        ("{unix}%f", None),
+        ("{unix}.%f", "unix"),
+        *((each, each) for each in ("%d/%b/%Y:%H:%M:%S %z", "%Y%m%d%H%M%S", "%H:%M:%S.%d.%m.%Y", "%S:%M:%H %d:%m:%Y")),
+    ],
+)
+def test_each_row_gets_the_label_of_its_own_time(file, written, time_format, label):
+    zone, random = ZoneInfo("Asia/Kathmandu"), Random(1)
+    times = [datetime.fromtimestamp(1_772_380_000 + random.uniform(0, 20_000), zone) for _ in range(300)]
+    cells = [time.strftime(written.format(unix=int(time.timestamp()))) for time in times]
+    path = file("time,user\n" + "".join(f"{cell},{user}\n" for user, cell in enumerate(cells)))
+    expected = {}
+    for user, time in enumerate(times):
+        expected.setdefault((time.strftime(label),), HyperLogLog()).add(user)
+    assert sketches(path, Job("user", (Field("time", label),), zone=zone, time_format=time_format)) == expected
+
+
+def test_parquet_times_are_in_the_zone_unless_they_have_their_own(file):
+    late = datetime(2026, 3, 1, 23)
+    job = Job("user", (Field("time", "%d"),), zone=ZoneInfo("Asia/Tokyo"))
+    for time, day in ((late, "01"), (late.replace(tzinfo=UTC), "02")):
+        assert list(sketches(file(parquet_of({"time": [time, None], "user": ["a", "b"]}), "a"), job)) == [(day,)]
 
 
 def test_empty_cells_are_skipped_and_reported(file):

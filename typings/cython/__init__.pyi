@@ -2,12 +2,14 @@
 
 import builtins
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Annotated, Any, Generic, Self, TypeAlias, TypeVar, overload
 
 _T = TypeVar("_T")
 
 compiled: bool
 NULL: Any
+nogil: AbstractContextManager[None]
 
 bint: TypeAlias = bool
 double: TypeAlias = builtins.float

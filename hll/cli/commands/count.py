@@ -1,22 +1,18 @@
 """`hll count`: distinct counts of files, with no server."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from hll import Form, Sketch
-from hll.cli.files.columns import plain
 from hll.cli.files.job import Job
-from hll.cli.files.tally import Group
 from hll.cli.files.workers import tally_files
-from hll.cli.output import Report, between, some, table
+from hll.cli.output import Report, between, table
 
 
 def count(paths: Sequence[str], job: Job, form: Form, scheduler: str | None) -> Report:
     tally = tally_files(paths, job, lambda groups: [form] * len(groups), scheduler)
     everything = Sketch.empty(form)
-    for sketch in tally.sketches.values():
-        everything |= sketch
+    everything.merge(*tally.sketches.values())
     total = _figures(everything, len(set().union(*tally.members.values())) if job.exact else None)
     groups = {
         group: _figures(tally.sketches[group], len(tally.members[group]) if job.exact else None)
@@ -33,16 +29,7 @@ def count(paths: Sequence[str], job: Job, form: Form, scheduler: str | None) -> 
         *([*group, *_cells(figures)] for group, figures in groups.items()),
         [*(["(all)"] * len(names)), *_cells(total)],
     ]
-    return Report(data, table(rows, len(names)), [*tally.notes(), *lookalikes(groups)])
-
-
-def lookalikes(groups: Iterable[Group]) -> list[str]:
-    """Point out labels that were kept apart, as an application's keys would be, but may be meant as one."""
-    spellings = defaultdict(set)
-    for at, label in {each for group in groups for each in enumerate(group)}:
-        spellings[at, plain(label).rstrip(".")].add(label)
-    alike = sorted(" and ".join(map(ascii, sorted(labels))) for labels in spellings.values() if len(labels) > 1)
-    return [f"these look alike, but are spelled differently and so counted apart: {some(alike)}"] if alike else []
+    return Report(data, table(rows, len(names)), tally.notes())
 
 
 def _figures(sketch: Sketch, exact: int | None) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from pathlib import Path
 from statistics import NormalDist
 
 from hll import Sketch
-from hll.cli.commands.unions import sketch_in
 from hll.cli.errors import Failure
 from hll.cli.output import Report, between, table
 from hll.cli.store import Request, Store
+from hll.cli.values import sketch_in
 
 ALARM = 1e-6  # how rarely a sound sketch may be called suspect
 SMALLEST_CLASS = 10  # registers expected, below which ranks are pooled for the chi-squared test

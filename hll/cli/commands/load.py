@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from hll import Form, Sketch, forms
-from hll.cli.commands.count import lookalikes
 from hll.cli.errors import Failure
+from hll.cli.files.groups import Group
 from hll.cli.files.job import Job
-from hll.cli.files.tally import Group
 from hll.cli.files.workers import tally_files
 from hll.cli.output import Report, plural, progress
 from hll.cli.store import Request, Store
@@ -41,7 +40,7 @@ def load(
     return Report(
         {**tally.summary(), "keys": len(keys), "created": created},
         f"Loaded {plural(loaded, 'row')} into {plural(len(keys), 'key')} ({created:,} new).",
-        [*tally.notes(), *lookalikes(tally.sketches)],
+        tally.notes(),
     )
 
 

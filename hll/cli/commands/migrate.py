@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Any
 
 from hll import IncompatibleSketchError, Sketch, SketchError, forms
-from hll.cli.commands.unions import looks_like_a_sketch, sketch_in
 from hll.cli.output import Report, plural, progress, table
 from hll.cli.store import Command, Request, Store, batches
+from hll.cli.values import looks_like_a_sketch, sketch_in
 
 FOR_EVER = -1  # as PTTL says it
 

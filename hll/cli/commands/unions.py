@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import hll
-from hll import CorruptSketchError, Estimate, Form, NotASketchError, Sketch, forms
+from hll import Estimate, Form, NotASketchError, Sketch, forms
 from hll.cli import patterns
 from hll.cli.errors import Failure
 from hll.cli.output import Report, between, plural, progress, some, table
 from hll.cli.store import Request, Store, expiry
 from hll.cli.times import Span
+from hll.cli.values import sketch_in
 
 NO_TIME = "a range needs a pattern with a time in it, such as 'uv:{time:%Y%m%d}'"
 
@@ -120,18 +121,3 @@ def _unite(store: Store, wanted: Sequence[str], span: Span | None, into: str | N
         united |= sketch.fold(united.precision, united.kind)
     missing = dict.fromkeys(choice.name for choice in every if found.isdisjoint(choice.keys))
     return Union(united, sorted(found), list(missing), others)
-
-
-def sketch_in(key: str, value: object) -> Sketch:
-    """Read what GET answered."""
-    try:
-        return Sketch.from_bytes(value if isinstance(value, bytes) else b"")
-    except (NotASketchError, CorruptSketchError) as error:
-        if isinstance(error, CorruptSketchError) or looks_like_a_sketch(value):
-            raise CorruptSketchError(f"key '{key}' holds a damaged sketch") from None
-        raise NotASketchError(f"key '{key}' is not a sketch") from None
-
-
-def looks_like_a_sketch(start: object) -> bool:
-    """Know the first five bytes of Redis's two encodings, and of our other forms."""
-    return isinstance(start, bytes) and start.startswith((b"HYLL\0", b"HYLL\1", b"HLLX\1"))

@@ -9,17 +9,15 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from io import BufferedReader
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow
 
 from hll.cli.errors import Failure
 from hll.cli.output import Advance
 
-T = TypeVar("T")
-
 STDIN = "-"
-BLOCK = 1 << 20
+BLOCK = 1 << 23
 LONGEST_LINE = 1 << 21
 CODECS = {
     "gzip": rb"\x1f\x8b",
@@ -51,7 +49,7 @@ def chunks(raw: BufferedReader, advance: Advance) -> Iterator[bytes]:
 
 
 def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield blocks in which every line, however it ended, ends with a line feed."""
+    """Yield blocks of UTF-8 in which every line, however it ended, ends with a line feed."""
     rest, first = b"", True
     for chunk in chunks:
         if first:
@@ -59,13 +57,13 @@ def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         # A carriage return at the very end may be half of a line end.
         end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
         if end:
-            yield _with_line_feeds(rest + memoryview(chunk)[:end])
+            yield _as_text(rest + memoryview(chunk)[:end])
             rest = b""
         rest += chunk[end:]
         if len(rest) > LONGEST_LINE:
             raise Failure(f"it has a line of more than {LONGEST_LINE >> 20} MB")
     if rest:
-        yield _with_line_feeds(rest + b"\n")
+        yield _as_text(rest + b"\n")
 
 
 @contextmanager
@@ -86,18 +84,14 @@ def as_pipe(blocks: Iterable[bytes]) -> Iterator[str]:
             fed.result()  # a stream that broke off is the cause of whatever DuckDB then made of it
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """Make each item on another thread, while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item
-
-
 def _unpacked(raw: BufferedReader, codec: str) -> Any:
     return lzma.LZMAFile(raw) if codec == "xz" else pyarrow.CompressedInputStream(raw, codec)
 
 
-def _with_line_feeds(block: bytes) -> bytes:
+def _as_text(block: bytes) -> bytes:
+    if not block.isascii():
+        try:
+            block.decode()
+        except UnicodeDecodeError:
+            raise Failure("it is not UTF-8 text; save it as UTF-8") from None
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block

@@ -34,7 +34,7 @@ def tally_file(path: str, job: Job, forms_of: FormsOf) -> Tally:
 
 def _on_dask(paths: Sequence[str], job: Job, forms_of: FormsOf, scheduler: str) -> Tally:
     if not find_spec("distributed"):
-        raise Failure("--scheduler needs more packages: pip install 'hll-server[dask]'")
+        raise Failure("--scheduler needs more packages: in the clone, run pip install '.[dask]'")
     if STDIN in paths:
         raise Failure("Dask's workers cannot read standard input; name files that they can all see")
     from distributed import Client, KilledWorker, as_completed
