@@ -1,20 +1,8 @@
-cimport cython
-
 from server.client cimport Client
 from server.dispatch cimport Dispatcher
-from server.journal cimport Journal
+from server.outbox cimport Outbox, Sender
 
-@cython.final
-cdef class Outbox:
-    cdef Journal _journal
-    cdef object _loop
-    cdef list _connections
-    cdef long long _latest_client
-
-    cdef add(self, Connection connection)
-
-@cython.final
-cdef class Connection:
+cdef class Connection(Sender):
     cdef readonly Client client
     cdef readonly object transport
     cdef Dispatcher _dispatcher
@@ -24,6 +12,8 @@ cdef class Connection:
     cdef Py_ssize_t _request_limit
 
     cdef _serve(self, bint busy)
-    cdef _run(self, bint busy)
-    cdef _send(self)
+    cdef Py_ssize_t _reply_limit(self) noexcept
+    cdef int _run_requests(self) except -1
+    cdef bint _pace(self, bint busy) except -1
+    cdef send(self)
     cdef int _read(self, bint wanted) except -1

@@ -7,13 +7,13 @@ import logging
 from typing import TYPE_CHECKING
 
 import cython
-from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar
+from cython import Py_ssize_t, bint, cast, declare, p_uchar
 
 from protocol.values import ProtocolError, ReplyError, Value
 from server import errors
 from server.client import Client
 from server.dispatch import Dispatcher
-from server.journal import Journal
+from server.outbox import Outbox, Sender
 
 if TYPE_CHECKING:
     from server.config.kinds import OutputLimit
@@ -38,38 +38,10 @@ _storage = declare(bytearray, bytearray(2 * INBOX_BYTES))
 _inbox = declare(object, memoryview(_storage)[INBOX_BYTES:])
 
 
-class Outbox:
-    """Sends replies at the end of each round of the event loop, after one write to the log has covered them all."""
-
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._connections: list[Connection] = []
-        self._latest_client: longlong = 0
-
-    def add(self, connection: Connection) -> None:
-        alone: bint = connection.client.id == self._latest_client and not self._connections
-        self._latest_client = connection.client.id
-        if alone:  # or so it seems, and then it would wait for nobody
-            self._journal.flush()
-            connection._send()
-            return
-        if not self._connections:
-            self._loop = self._loop or asyncio.get_running_loop()  # finding it costs a system call
-            self._loop.call_soon(self._send_all)
-        self._connections.append(connection)
-
-    def _send_all(self) -> None:
-        connections, self._connections = self._connections, []
-        self._journal.flush()
-        connection: Connection
-        for connection in connections:
-            connection._send()
-
-
-class Connection:
+class Connection(Sender):
     def __init__(self, server: Server) -> None:
         self.client = Client(server)
+        super().__init__(self.client.id)
         self._dispatcher: Dispatcher = server.dispatcher
         self._outbox: Outbox = server.outbox
         self._done: bint = True  # no complete request is waiting
@@ -119,7 +91,7 @@ class Connection:
         self._serve(False)
         if self.transport.can_write_eof():
             return True  # the last replies may be still to come
-        self._send()  # TLS cannot stay half open
+        self.send()  # TLS cannot stay half open
         return False
 
     def pause_writing(self) -> None:
@@ -153,7 +125,7 @@ class Connection:
         self.client.reply.append(cast(p_uchar, data), len(data))
         if self.client.reply.overflowed and not self._closed:
             self.drop_for_output()
-        self._send()
+        self.send()
 
     def unblock(self, reply: Value) -> None:
         self.client.reply.value(reply)
@@ -163,7 +135,7 @@ class Connection:
     def finish(self) -> None:
         """Hang up once the replies have left."""
         self.client.closing = True
-        self._send()
+        self.send()
 
     def is_jammed(self) -> bool:
         """Say whether the client has to read before anything more is taken from it."""
@@ -171,20 +143,26 @@ class Connection:
 
     def _serve(self, busy: bint) -> None:
         """Take a turn. `busy` says that the socket probably holds more, which must wait for the next one."""
-        self.client.journal.flush_is_coming = True  # from the outbox
+        wants_another: bint = False
+        self._outbox.begin_turn()
         try:
-            self._run(busy)
+            self._run_requests()
+            wants_another = not self._closed and self._pace(busy)
         finally:
-            self._outbox.add(self)
+            self._outbox.end_turn(self, wants_another)
+        if wants_another:
+            self._schedule_turn()
 
-    def _run(self, busy: bint) -> None:
-        client: Client = self.client
-        reply_limit: Py_ssize_t = REPLY_BACKLOG if self._backed_up and client.parser.trusted else REPLY_BATCH
+    def _reply_limit(self) -> Py_ssize_t:
         if self._held:  # or else a client that keeps writing would keep putting off its earlier replies
-            reply_limit = 0
+            return 0
+        return REPLY_BACKLOG if self._backed_up and self.client.parser.trusted else REPLY_BATCH
+
+    def _run_requests(self) -> None:
+        client: Client = self.client
         try:
             try:
-                self._done = self._dispatcher.run(client, reply_limit)
+                self._done = self._dispatcher.run(client, self._reply_limit())
             finally:
                 client.parser.keep()
         except ProtocolError as error:
@@ -193,33 +171,32 @@ class Connection:
             self._hang_up_with(ReplyError(errors.OUT_OF_MEMORY))
         if self._input_ended and (self._done or client.blocked):
             client.closing = True
-        unread: Py_ssize_t = client.parser.unread()
         queued: Py_ssize_t = 0 if client.transaction is None else client.transaction.requests.size
-        if unread + queued > self._request_limit:
+        if client.parser.unread() + queued > self._request_limit:
             client.stats.query_overflows += 1
             self.drop("its requests outgrew client-query-buffer-limit")
         elif client.reply.overflowed:
             self.drop_for_output()
-        if self._closed:
-            return
+
+    def _pace(self, busy: bint) -> bint:
+        """Decide whether to go on reading, and return whether to take another turn without waiting for anything."""
+        client: Client = self.client
+        stalled: bint = (self._backed_up or self._held) and client.reply.size >= self._reply_limit()
         if client.closing:
             self._read(False)
-        elif client.blocked or (
-            not self._done and (self._backed_up or self._held) and client.reply.size >= reply_limit
-        ):
-            # The next turn comes when the replies are ready and can leave.
-            self._read(client.parser.trusted and unread < min(REQUEST_BACKLOG, self._request_limit // 2))
-        elif busy or not self._done:
-            self._read(False)
-            self._schedule_turn()
-        else:
-            self._read(True)
+            return False
+        if client.blocked or (stalled and not self._done):  # the next turn comes when the replies can leave
+            backlog: Py_ssize_t = min(REQUEST_BACKLOG, self._request_limit // 2)
+            self._read(client.parser.trusted and client.parser.unread() < backlog)
+            return False
+        self._read(self._done and not busy)
+        return busy or not self._done
 
     def _hang_up_with(self, error: ReplyError) -> None:
         self.client.reply.value(error)
         self.client.closing = True
 
-    def _send(self) -> None:
+    def send(self) -> None:
         client: Client = self.client
         if self._held or self._backed_up or self._closed:
             return
@@ -261,7 +238,7 @@ class Connection:
 
     def _release(self) -> None:
         self._held = False
-        self._send()
+        self.send()
         if not self._done:
             self._schedule_turn()
 

@@ -43,7 +43,7 @@ class Journal:
         self._flushed: longlong = 0
         self._selected: Py_ssize_t = -1
         self._transaction = OUTSIDE
-        self.flush_is_coming: bint = False
+        self.flush_is_coming: bint = False  # from the outbox, or else scheduled here
         self._loop: asyncio.AbstractEventLoop | None = None
         self._waiters: list[Callable[[], None]] = []
 

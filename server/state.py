@@ -12,7 +12,7 @@ from server.cluster import place
 from server.cluster.cluster import Cluster
 from server.commands import COMMANDS
 from server.config.settings import Settings
-from server.connection import Connection, Outbox
+from server.connection import Connection
 from server.dispatch import Dispatcher
 from server.journal import Journal
 from server.keyspace.eviction import Evictor
@@ -21,6 +21,7 @@ from server.keyspace.keyspace import Keyspace
 from server.monitoring.gauges import Gauges
 from server.monitoring.slowlog import SlowLog
 from server.network.gate import Gate
+from server.outbox import Outbox
 from server.replication.replication import Replication
 from server.stats import Stats
 from server.storage.storage import Storage
