@@ -6,7 +6,7 @@ cdef class Command:
     cdef readonly object handler
     cdef readonly tuple flags, key_positions
     cdef readonly dict subcommands
-    cdef readonly Py_ssize_t name_words, arity, key_count_at, brief_up_to
-    cdef readonly bint in_kernel, writes, grows, never_queued, not_in_transactions
+    cdef readonly Py_ssize_t name_words, arity, key_count_at
+    cdef readonly bint in_kernel, writes, grows, slow_with_many_keys, never_queued, not_in_transactions
     cdef public long long calls, nanoseconds, rejected, failed
     cdef bytes spelling

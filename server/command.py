@@ -45,8 +45,7 @@ class Command:
         self.in_kernel = in_kernel
         self.writes = "write" in self.flags
         self.grows = "denyoom" in self.flags
-        # A request of up to this size takes microseconds. A fast command's work is in proportion to its request.
-        self.brief_up_to = 0 if not in_kernel else 1024 if "fast" in self.flags else 128
+        self.slow_with_many_keys = self.key_positions[1] < 0 and "fast" not in self.flags
         self.never_queued = never_queued
         self.not_in_transactions = "no_multi" in self.flags
         self.reset_stats()

@@ -27,8 +27,8 @@ cdef class Dispatcher:
     cdef bint _work_through(self, Client client, Parser parser) except -1
     cdef bint _must_pause(self, Client client) noexcept
     cdef Command _admit(self, Client client, Parser parser)
-    cdef Py_ssize_t _weight(self, Command command, Py_ssize_t size) noexcept
-    cdef int _count(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
+    cdef Py_ssize_t _weight(self, Command command, Py_ssize_t argc, Py_ssize_t size) noexcept
+    cdef int _finish(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
     cdef int _time(self, Client client, Command command, Py_ssize_t weight, long long started) except -1
 
 cdef Command _subcommand(Client client, Command container)

@@ -26,13 +26,14 @@ TURN_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # how long one cl
 # Reading the clock twice costs as much as a brief command. Only one in so many of those is timed, and it
 # stands for the rest.
 SAMPLING = declare(cython.const[Py_ssize_t], 32)
+BRIEF_BYTES = declare(cython.const[Py_ssize_t], 512)
 BRIEF_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # a slow log that wants less has every command timed
 
 # How far a request has come, which tells what an exception means.
 PARSING = declare(cython.const[Py_ssize_t], 0)
 ADMITTING = declare(cython.const[Py_ssize_t], 1)
 CALLING = declare(cython.const[Py_ssize_t], 2)
-COUNTING = declare(cython.const[Py_ssize_t], 3)
+FINISHING = declare(cython.const[Py_ssize_t], 3)
 
 
 class Dispatcher:
@@ -95,17 +96,17 @@ class Dispatcher:
                         _queue(client, command, parser.request)
                         continue
                     stage = CALLING
-                    weight: Py_ssize_t = self._weight(command, parser.request.size)
+                    weight: Py_ssize_t = self._weight(command, client.argc, parser.request.size)
                     started = nanoseconds() if weight else 0
                     _call(client, command, parser.request.size)
-                    stage = COUNTING
-                    self._count(client, command, weight, started)
+                    stage = FINISHING
+                    self._finish(client, command, weight, started)
                 return parser.unread() == 0
             except Exception as error:
                 if stage == CALLING:
                     command.failed += 1
                     refusals.fail(client, error)
-                    self._count(client, command, weight, started)
+                    self._finish(client, command, weight, started)
                 elif stage == ADMITTING and isinstance(error, ReplyError):
                     refusals.refuse(client, error)
                 else:
@@ -136,16 +137,17 @@ class Dispatcher:
         if self.write_refusals and _writes(client, command) and not client.replaying:
             raise ReplyError(next(iter(self.write_refusals.values())))
         if self.memory_limit and memory.used() > self.memory_limit and not (client.replaying or self._executing):
-            refusals.make_room(client, command)
+            refusals.check_memory(client, command)
         return command
 
-    def _weight(self, command: Command, size: Py_ssize_t) -> Py_ssize_t:
+    def _weight(self, command: Command, argc: Py_ssize_t, size: Py_ssize_t) -> Py_ssize_t:
         """Return how many calls this one's duration will stand for, which is 0 if it is not to be timed."""
-        if size > command.brief_up_to or self.slow_nanoseconds < BRIEF_NANOSECONDS:
+        brief: bint = command.in_kernel and size <= BRIEF_BYTES and not (command.slow_with_many_keys and argc > 2)
+        if not brief or self.slow_nanoseconds < BRIEF_NANOSECONDS:
             return 1
         return SAMPLING if command.calls & (SAMPLING - 1) == SAMPLING - 1 else 0
 
-    def _count(self, client: Client, command: Command, weight: Py_ssize_t, started: longlong) -> None:
+    def _finish(self, client: Client, command: Command, weight: Py_ssize_t, started: longlong) -> None:
         command.calls += 1
         client.stats.commands += 1
         if command.writes:

@@ -36,7 +36,7 @@ def check_state(client: Client, command: Command) -> None:
         raise ReplyError("ERR Command not allowed inside a transaction")
 
 
-def make_room(client: Client, command: Command) -> None:
+def check_memory(client: Client, command: Command) -> None:
     """Evict for a command that may take more memory, or refuse it. A transaction is judged once, as a whole."""
     grows = client.transaction.grows if client.transaction and command.name == "exec" else command.grows
     if grows and not client.server.evictor.make_room():

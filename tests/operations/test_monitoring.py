@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from hll import Form, Sketch
 from tests.support.agreement import Both
 from tests.support.servers import REDIS, wait_until
 
@@ -150,6 +151,16 @@ def test_a_slow_command_is_noticed(client):
     assert events[b"command"][2] >= entry[2] // 1000 >= 1
     assert events[b"command"][:2] == client("LATENCY", "HISTORY", "command")[-1]
     assert client("LATENCY", "RESET", "command", "other") == 1
+
+
+def test_no_slow_union_escapes_the_slow_log(client):
+    keys = "abcdefghijklmn"
+    client("SET", "a", Sketch.from_registers(Form("ultra", 18), bytes([40]) * 2**18).to_bytes())
+    client.pipeline([("COPY", "a", key) for key in keys[1:]])
+    client("CONFIG", "SET", "slowlog-log-slower-than", 1000)
+    client("HLL.RESERVE", "z", "KIND", "ultra")  # the others have to be folded to its precision
+    client.pipeline([("PFCOUNT", "z", *keys)] * 5)
+    assert sum(entry[3][0] == b"PFCOUNT" for entry in client("SLOWLOG", "GET")) == 5
 
 
 def test_memory_stats(both, protocol):
