@@ -6,7 +6,7 @@ cimport hll.kernel.ultra as ultra
 cimport hll.kernel.union as union
 from hll.kernel.types cimport (
     BYTE_VALUES, BYTEWISE, DENSE, HASHES, HEADER_BYTES, HIGHEST_PRECISION, LOWEST_PRECISION, MOST_REGISTERS, PLAIN,
-    PRECISION, REDIS_HASH, TILE, TOKENS, UNCHECKED, Blob, Header, Shape, Summary, Token
+    PRECISION, REDIS_HASH, TILE, TILE_SOURCES, TOKENS, UNCHECKED, Blob, Header, Shape, Summary, Token
 )
 
 cdef bint is_redis(Shape shape) noexcept

@@ -39,6 +39,7 @@ if not cython.compiled:
         PRECISION,
         REDIS_HASH,
         TILE,
+        TILE_SOURCES,
         TOKENS,
         UNCHECKED,
         Blob,
@@ -50,7 +51,6 @@ if not cython.compiled:
 
 STALE = declare(cython.const[longlong], -1)
 WORTH_SORTING = declare(cython.const[Py_ssize_t], 512)  # fewer tokens than this are quicker to insert one by one
-SOURCES_AT_ONCE = declare(cython.const[Py_ssize_t], 32)
 
 _registers = declare("unsigned char[MOST_REGISTERS]")
 
@@ -282,12 +282,12 @@ def _is_alike_ultra(blob: Blob, shape: Shape) -> bint:
 
 def _unite_alike_ultras(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) -> None:
     """Fill the registers with the union of those inputs alone, or with zeros if there are none."""
-    sources = declare("unsigned char*[32]")
+    sources = declare("unsigned char*[TILE_SOURCES]")
     waiting: Py_ssize_t = 0
     at: Py_ssize_t
     for at in range(count):
         if _is_alike_ultra(inputs[at], shape):
-            if waiting == SOURCES_AT_ONCE:
+            if waiting == TILE_SOURCES:
                 ultra.unite(sources, waiting, _registers, 1 << shape.precision)
                 sources[0], waiting = _registers, 1
             sources[waiting] = blobs.value(inputs[at]) + HEADER_BYTES

@@ -16,6 +16,7 @@ cdef enum:
     TOKEN_PRECISION = 26
     BYTE_VALUES = 256
     TILE = 64  # how many ultra registers are united at a time
+    TILE_SOURCES = 32  # and from how many sketches
     REDIS_HASH = 0
     HASHES = 4
 

@@ -53,7 +53,7 @@ def decrby(client: Client) -> None:
 @command("INCRBYFLOAT key amount", FLAGS)
 def incrbyfloat(client: Client, key: bytes, amount: bytes) -> Value:
     """Add to a floating-point number, and return the result."""
-    old, description = client.database.copy_of(key), client.database.describe(key)
+    old = client.database.peek_value(key)
     # Redis adds in C's long double, which is why its 0.1 and 0.2 make 0.3.
     total: longdouble = (0 if old is None else _read_float(old)) + _read_float(amount)
     if total - total != 0:
@@ -62,7 +62,7 @@ def incrbyfloat(client: Client, key: bytes, amount: bytes) -> Value:
     size = snprintf(cast(p_char, room), len(room), b"%.17Lf", total)
     text = bytes(room[:size]).rstrip(b"0").rstrip(b".")
     text = b"0" if text == b"-0" else text
-    client.database.put(key, text, description.deadline if description else None)
+    client.database.update(key, text)
     client.record(b"SET", key, text, b"KEEPTTL")  # another machine might round the sum differently
     return text
 

@@ -94,7 +94,7 @@ def debug(client: Client, subcommand: bytes, *arguments: bytes) -> Value:
         return [Status("DEBUG OBJECT <key>"), Status("    Show a key's encoding, idle time and size in a snapshot.")]
     if subcommand.upper() != b"OBJECT" or len(arguments) != 1:
         raise _misused("DEBUG", subcommand)
-    value, description = client.database.copy_of(*arguments), client.database.describe(*arguments)
+    value, description = client.database.peek_value(*arguments), client.database.describe(*arguments)
     if value is None or description is None:
         raise ReplyError(errors.NO_SUCH_KEY)
     encoding = object_encoding(client, *arguments)

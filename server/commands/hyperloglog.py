@@ -3,8 +3,6 @@
 What they record depends on no key rule, holds no element, and for a sketch of Redis's form is a command of Redis's.
 """
 
-from functools import cache
-
 import cython
 from cython import (
     NULL,
@@ -29,9 +27,9 @@ from hll.kernel.handle import Handle
 from protocol.buffer import Buffer
 from protocol.values import ReplyError
 from protocol.writer import Writer
-from server import errors, key_rules
 from server.client import Client
 from server.commands.registry import command
+from server.commands.sketch_forms import form_of_union, reservation
 from server.keyspace.database import Database
 
 if not cython.compiled:
@@ -109,34 +107,11 @@ def form_for_new_key(client: Client, name: bytes) -> forms.Form:
     return forms.of_shape(shape.ultra, shape.precision, shape.hash)
 
 
-def form_of_union(client: Client, first: Py_ssize_t, stop: Py_ssize_t, into_first: bint = False) -> forms.Form:
-    """Return the form of the union of the keys between two positions, or raise the reason why there may be none."""
-    named: dict[forms.Form, str] = {}
-    position: Py_ssize_t
-    for position in range(first, stop):
-        slot: Slot = client.database.peek(client.key(position))
-        if slot != NULL:
-            sketch.check(slot.blob)
-            if (form := to_form(slot.blob)) not in named:
-                named[form] = key_name(client.argument(position))
-    return forms.of_union(named, next(iter(named)) if into_first else None)
-
-
 def unite_into(target: Handle, client: Client, first: Py_ssize_t, stop: Py_ssize_t) -> None:
     """Fill an empty sketch with the union of the keys between two positions, which `form_of_union` has allowed."""
     count: Py_ssize_t = 0
     inputs: pointer[Blob] = _gather(client, first, stop, address(count))
     sketch.merge(address(target.blob), inputs, count, target.sparse_max_bytes)
-
-
-def key_name(name: bytes) -> str:
-    return f"key '{errors.quote(name)}'"
-
-
-@cache
-def reservation(form: forms.Form) -> tuple[bytes, ...]:
-    """Return the options with which HLL.RESERVE makes a sketch of this form."""
-    return tuple(map(str.encode, key_rules.spell_form(form)))
 
 
 def _add(client: Client, prehashed: bint) -> None:
@@ -224,7 +199,7 @@ def _shape_of_union(client: Client, inputs: pointer[Blob], count: Py_ssize_t, in
         return Shape(0, PRECISION, REDIS_HASH)
     if sketch.are_alike(inputs, count):
         return sketch.shape_of(inputs[0])
-    return to_shape(form_of_union(client, 1, client.argc, into_first))
+    return to_shape(form_of_union(client, client.arguments(1), into_first))
 
 
 def _record_pfadd(client: Client, hashes: p_ulonglong, count: Py_ssize_t) -> None:

@@ -16,8 +16,7 @@ STANDARD_ERROR = 1.04 / math.sqrt(16384)
 @command("PFDEBUG subcommand key", "write denyoom admin")
 def pfdebug(client: Client, subcommand: bytes, key: bytes) -> Value:
     """Look inside a sketch with GETREG, DECODE or ENCODING, or turn it dense with TODENSE (GETREG does so too)."""
-    stored, description = client.database.get(key), client.database.describe(key)
-    if stored is None or description is None:
+    if (stored := client.database.get(key)) is None:
         raise ReplyError("ERR The specified key does not exist")
     sketch = Sketch.from_bytes(stored)
     was_sparse = sketch.encoding == "sparse"
@@ -33,7 +32,7 @@ def pfdebug(client: Client, subcommand: bytes, key: bytes) -> Value:
         case b"GETREG" | b"TODENSE" as action:
             if was_sparse:
                 sketch.make_dense()
-                client.database.put(key, sketch.to_bytes(), description.deadline)
+                client.database.update(key, sketch.to_bytes())
                 client.record(b"PFDEBUG", b"TODENSE", key)
             return list(sketch.registers()) if action == b"GETREG" else was_sparse
     raise ReplyError(f"ERR Unknown PFDEBUG subcommand '{errors.quote(subcommand)}'")

@@ -5,8 +5,9 @@ from protocol.values import OK, ReplyError, Value, to_text
 from server import errors, key_rules
 from server.client import Client
 from server.commands.arguments import integer
-from server.commands.hyperloglog import form_for_new_key, form_of_union, key_name, reservation, unite_into
+from server.commands.hyperloglog import form_for_new_key, unite_into
 from server.commands.registry import command
+from server.commands.sketch_forms import form_of_union, key_name, reservation
 
 
 @command(f"HLL.RESERVE key {key_rules.SYNTAX}", "write denyoom fast")
@@ -53,7 +54,7 @@ def hll_compare(client: Client, count: bytes, *keys: bytes) -> Value:
     middle, end = 2 + integer(count), 2 + len(keys)
     if not 2 < middle < end:
         raise ReplyError("ERR the number of keys must leave at least one key on each side")
-    common = form_of_union(client, 2, end)
+    common = form_of_union(client, keys)
     a, b = Sketch.empty(common), Sketch.empty(common)
     unite_into(a, client, 2, middle)
     unite_into(b, client, middle, end)
@@ -84,7 +85,7 @@ def hll_import(client: Client, key: bytes, data: bytes, *options: bytes) -> Valu
     if options and (len(options) != 2 or options[0].upper() != b"HASH"):
         raise ReplyError(errors.SYNTAX)
     imported = _read(data, Form(hash=to_text(options[1]).lower()).hash if options else None)
-    stored, description = client.database.get(key), client.database.describe(key)
+    stored = client.database.get(key)
     sketch = Sketch.empty(imported.form) if stored is None else Sketch.from_bytes(stored)
     forms.of_union({imported.form: "the imported sketch", sketch.form: key_name(key)}, sketch.form)
     sketch.sparse_max_bytes = client.database.sparse_max_bytes
@@ -92,7 +93,7 @@ def hll_import(client: Client, key: bytes, data: bytes, *options: bytes) -> Valu
     sketch.merge(imported)
     if stored is None or sketch != before:
         client.journal.reserve(len(key) + len(merged := sketch.to_bytes()))
-        client.database.put(key, merged, description.deadline if description else None)
+        client.database.update(key, merged)
         client.record(b"SET", key, merged, b"KEEPTTL")
     return OK
 

@@ -22,7 +22,7 @@ LONGEST_EMBEDDED = 44
 @command("TOUCH key [key ...]", "readonly fast")
 def touch(client: Client, *keys: bytes) -> Value:
     """Mark keys as just used, and return how many of them exist."""
-    return sum(client.database.size_of(key) is not None for key in keys)
+    return sum(client.database.touch(key) is not None for key in keys)
 
 
 @command("TYPE key", "readonly fast")
@@ -88,7 +88,7 @@ def object_encoding(client: Client, key: bytes) -> Value:
         return f"hll-{description.form}"
     if description.size > LONGEST_EMBEDDED:
         return "raw"
-    return "embstr" if integers.parse(client.database.copy_of(key) or b"") is None else "int"
+    return "embstr" if integers.parse(client.database.peek_value(key) or b"") is None else "int"
 
 
 @command("MEMORY USAGE key [SAMPLES count]", "readonly")

@@ -51,7 +51,7 @@ def copy(client: Client, key: bytes, new_key: bytes, *arguments: bytes) -> Value
             raise ReplyError(errors.SYNTAX)
     if target is client.database and new_key == key:
         raise ReplyError(errors.SAME_OBJECT)
-    if client.database.size_of(key) is None or (new_key in target and not replace):
+    if client.database.touch(key) is None or (new_key in target and not replace):
         return 0
     return _copy(client, key, target, new_key)
 

@@ -6,6 +6,7 @@ from server.client import Client
 from server.commands.arguments import Options, integer
 from server.commands.expiry import to_deadline
 from server.commands.registry import command
+from server.commands.string_variants import put
 from server.storage import rdb
 
 
@@ -45,6 +46,5 @@ def restore(client: Client, key: bytes, ttl: bytes, payload: bytes, *arguments: 
             client.record(b"DEL", key)
         return OK
     client.journal.reserve(2 * len(key) + len(value))
-    client.database.put(key, value, deadline, idle_milliseconds=min(usage.get(b"IDLETIME", 0), 10**8) * 1000)
-    client.record(b"SET", key, value, *(() if deadline is None else (b"PXAT", b"%d" % deadline)))
+    put(client, key, value, deadline, idle_milliseconds=min(usage.get(b"IDLETIME", 0), 10**8) * 1000)
     return OK

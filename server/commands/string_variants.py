@@ -43,21 +43,21 @@ def setnx(client: Client, key: bytes, value: bytes) -> Value:
     """Give a key a value, unless it exists."""
     if key in client.database:
         return 0
-    _set(client, key, value)
+    put(client, key, value)
     return 1
 
 
 @command("SETEX key seconds value", "write denyoom")
 def setex(client: Client, key: bytes, seconds: bytes, value: bytes) -> Value:
     """Give a key a value that expires after some seconds."""
-    _set(client, key, value, option_deadline(client, b"EX", integer(seconds)))
+    put(client, key, value, option_deadline(client, b"EX", integer(seconds)))
     return OK
 
 
 @command("PSETEX key milliseconds value", "write denyoom")
 def psetex(client: Client, key: bytes, milliseconds: bytes, value: bytes) -> Value:
     """Give a key a value that expires after some milliseconds."""
-    _set(client, key, value, option_deadline(client, b"PX", integer(milliseconds)))
+    put(client, key, value, option_deadline(client, b"PX", integer(milliseconds)))
     return OK
 
 
@@ -65,7 +65,7 @@ def psetex(client: Client, key: bytes, milliseconds: bytes, value: bytes) -> Val
 def getset(client: Client, key: bytes, value: bytes) -> Value:
     """Give a key a value, and return the one that it had."""
     old = client.database.get(key)
-    _set(client, key, value)
+    put(client, key, value)
     return old
 
 
@@ -97,8 +97,9 @@ def getex(client: Client, key: bytes, *arguments: bytes) -> Value:
     return value
 
 
-def _set(client: Client, key: bytes, value: bytes, deadline: int | None = None) -> None:
-    client.database.put(key, value, deadline)
+def put(client: Client, key: bytes, value: bytes, deadline: int | None = None, idle_milliseconds: int = 0) -> None:
+    """Give a key a value and a deadline, and record that."""
+    client.database.put(key, value, deadline, idle_milliseconds)
     client.record(b"SET", key, value, *([] if deadline is None else [b"PXAT", b"%d" % deadline]))
 
 

@@ -11,7 +11,7 @@ LONGEST_STRING = 512 << 20
 @command("STRLEN key", "readonly fast")
 def strlen(client: Client, key: bytes) -> int:
     """Return the length of a key's value."""
-    return client.database.size_of(key) or 0
+    return client.database.touch(key) or 0
 
 
 @command("GETRANGE key start end", "readonly")
@@ -51,7 +51,7 @@ def _overwrite(client: Client, key: bytes, offset: int, value: bytes) -> int:
     if before and before.form != "plain":
         # A replay gives a sketch the same registers, but maybe in other bytes, which this edit would not fit.
         client.journal.reserve(before.size + 2 * len(key) + len(value))
-        client.record(b"SET", key, client.database.copy_of(key) or b"", b"KEEPTTL")
+        client.record(b"SET", key, client.database.peek_value(key) or b"", b"KEEPTTL")
     size = client.database.overwrite(key, offset, value)
     client.record_request()
     return size

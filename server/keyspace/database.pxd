@@ -2,6 +2,7 @@ cimport cython
 
 cimport hll.kernel.blobs as blobs
 cimport hll.kernel.sketch as sketch
+from hll.kernel.handle cimport to_form
 from hll.kernel.types cimport PLAIN, UNCHECKED, Blob
 from protocol.types cimport Slice
 from server.clock cimport Clock
@@ -40,6 +41,7 @@ cdef class Database:
     cdef int remove(self, Key key, Slot slot) except -1
     cdef int changed(self, Key key) except -1
 
+    cdef Slot _put(self, Key key, Slice value, object deadline) except NULL
     cdef Description _description(self, Slot slot)
     cdef Slot _counted(self, Slot slot) noexcept
     cdef int _expire(self, Key key, Slot slot) except -1

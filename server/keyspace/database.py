@@ -2,6 +2,12 @@
 
 The methods that take a Key are the kernel's. Those that take a name as bytes are safe, and serve everything else.
 Neither kind records a command's effect in the journal, which is the command's job; only expiry is recorded here.
+
+Look-ups differ in the traces that they leave, as Redis's do:
+
+                              not a use of the key           a use, which puts off eviction
+    not counted               peek, describe, peek_value     find
+    a hit or a miss in INFO   glance, examine                read, get, touch
 """
 
 from __future__ import annotations
@@ -12,6 +18,7 @@ import cython
 from cython import NULL, Py_ssize_t, address, bint, cast, declare, longlong, p_uchar, sizeof, uint
 from cython.cimports.libc.string import memcpy, memset
 
+from hll.forms import Form
 from hll.kernel import blobs, sketch
 from server.clock import Clock
 from server.journal import Journal
@@ -21,6 +28,7 @@ from server.keyspace.table import Table
 from server.stats import Stats
 
 if not cython.compiled:
+    from hll.kernel.handle import to_form
     from hll.kernel.types import PLAIN, UNCHECKED, Blob
     from protocol.types import Slice
     from server.keyspace.table import key_of
@@ -60,18 +68,15 @@ class Database:
         return slot
 
     def find(self, key: Key) -> Slot:
-        """Peek, and note that the key was used."""
         slot: Slot = self.peek(key)
         if slot != NULL:
             slot.blob.stamp = self._clock.now // MILLISECONDS_PER_STAMP
         return slot
 
     def glance(self, key: Key) -> Slot:
-        """Peek, and count a hit or a miss."""
         return self._counted(self.peek(key))
 
     def read(self, key: Key) -> Slot:
-        """Find, and count a hit or a miss."""
         return self._counted(self.find(key))
 
     def insert(self, key: Key, blob: Blob) -> Slot:
@@ -115,8 +120,8 @@ class Database:
         start = max(0, min(start, stop))
         return blobs.value(slot.blob)[start:stop]
 
-    def size_of(self, name: bytes) -> int | None:
-        """Return the size of a key's value. Like `get`, this is a use of the key, and a hit or a miss."""
+    def touch(self, name: bytes) -> int | None:
+        """Use a key, and return the size of its value."""
         slot: Slot = self.read(_key(name))
         return None if slot == NULL else slot.blob.size
 
@@ -124,25 +129,29 @@ class Database:
         return self._description(self.peek(_key(name)))
 
     def examine(self, name: bytes) -> Description | None:
-        """Describe, and count a hit or a miss."""
         return self._description(self.glance(_key(name)))
 
-    def copy_of(self, name: bytes) -> bytes | None:
-        """Return a key's value without counting that as a use, a hit or a miss."""
+    def peek_value(self, name: bytes) -> bytes | None:
         slot: Slot = self.peek(_key(name))
         return None if slot == NULL else blobs.value(slot.blob)[: slot.blob.size]
 
+    def form_of(self, name: bytes) -> Form | None:
+        """Return the form of a key's sketch, or raise a SketchError."""
+        slot: Slot = self.peek(_key(name))
+        if slot == NULL:
+            return None
+        sketch.check(slot.blob)
+        return to_form(slot.blob)
+
+    def update(self, name: bytes, value: bytes) -> None:
+        """Give a key a value. Its deadline stays."""
+        key: Key = _key(name)
+        self.store(key, self.find(key), Slice(cast(p_uchar, value), len(value)))
+
     def put(self, name: bytes, value: bytes, deadline: int | None = None, idle_milliseconds: int = 0) -> None:
         """Give a key a value and a deadline, in place of any that it had."""
-        key: Key = _key(name)
-        if deadline is not None:
-            self.deadlines.reserve()
-        slot: Slot = self.store(key, self.find(key), Slice(cast(p_uchar, value), len(value)))
+        slot: Slot = self._put(_key(name), Slice(cast(p_uchar, value), len(value)), deadline)
         slot.blob.stamp -= idle_milliseconds // MILLISECONDS_PER_STAMP
-        if deadline is None:
-            self.deadlines.clear(slot)
-        else:
-            self.deadlines.set(key.hash, slot, deadline)
 
     def copy_to(self, name: bytes, target: Database, new_name: bytes) -> bool:
         """Give another key this one's value and deadline, and say whether there was any. A checked sketch stays so."""
@@ -150,17 +159,9 @@ class Database:
         if source == NULL or (target is self and new_name == name):
             return False
         blob: Blob = source.blob  # which stays where it is, while the slot may move
-        expires: bint = source.timer != 0
-        deadline: longlong = self.deadlines.timers[source.timer].deadline if expires else 0
-        key: Key = _key(new_name)
-        if expires:
-            target.deadlines.reserve()
-        slot: Slot = target.store(key, target.find(key), Slice(blobs.value(blob), blob.size))
+        deadline = self.deadlines.timers[source.timer].deadline if source.timer else None
+        slot: Slot = target._put(_key(new_name), Slice(blobs.value(blob), blob.size), deadline)
         blobs.set_form(slot.blob, blob.form)
-        if expires:
-            target.deadlines.set(key.hash, slot, deadline)
-        else:
-            target.deadlines.clear(slot)
         return True
 
     def put_all(self, values: dict[bytes, bytes]) -> None:
@@ -242,6 +243,16 @@ class Database:
                     notify()
         self.table, other.table = other.table, self.table
         self.deadlines, other.deadlines = other.deadlines, self.deadlines
+
+    def _put(self, key: Key, value: Slice, deadline: object) -> Slot:
+        if deadline is not None:
+            self.deadlines.reserve()
+        slot: Slot = self.store(key, self.find(key), value)
+        if deadline is None:
+            self.deadlines.clear(slot)
+        else:
+            self.deadlines.set(key.hash, slot, cast(longlong, deadline))
+        return slot
 
     def _description(self, slot: Slot) -> Description | None:
         if slot == NULL:
