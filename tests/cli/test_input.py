@@ -254,6 +254,10 @@ def test_empty_cells_are_skipped_and_reported(file):
     ]
 
 
+def test_a_group_whose_rows_are_all_skipped_gets_no_sketch(file):
+    assert sketches(file("shop,user\na,\nb,x\n"), Job("user", (Field("shop"),))) == {("b",): sketch_of("x")}
+
+
 def test_nulls_and_whole_numbers_of_parquet_and_json(file):
     users = [2**64 - 1, None, 7]
     records = "".join(f'{{"a/b": {{"id": {user or "null"}}}}}\n' for user in users) + "{}\n"

@@ -14,8 +14,12 @@ Group = tuple[str, ...]  # a label for each field
 
 
 class Labelled(NamedTuple):
-    labels: list[str]  # all different; an empty cell's is ""
+    labels: list[str]  # those that occur, once each; an empty cell's is ""
     places: Any
+
+    def only(self, rows: Any) -> "Labelled":
+        kept, places = arrays.distinct(arrays.from_numpy(self.places[rows]))
+        return Labelled([self.labels[place] for place in kept.to_pylist()], places)
 
 
 def label(times: TimeReader, job: Job, batch: Batch) -> tuple[Any, list[Labelled]]:
@@ -35,9 +39,11 @@ def label(times: TimeReader, job: Job, batch: Batch) -> tuple[Any, list[Labelled
 
 def combine(labelled: Sequence[Labelled], rows: int) -> tuple[list[Group], Any]:
     """Return the combinations of labels that occur, and each row's place among them."""
-    groups: list[Group] = [()]
-    numbers = numpy.zeros(rows, "i8")
-    for labels, places in labelled:
+    if not labelled:
+        return [()], numpy.zeros(rows, "i8")
+    groups: list[Group] = [(label,) for label in labelled[0].labels]
+    numbers = labelled[0].places
+    for labels, places in labelled[1:]:
         pairs, numbers = arrays.distinct(arrays.from_numpy(numbers * numpy.int64(len(labels)) + places))
         groups = [(*groups[pair // len(labels)], labels[pair % len(labels)]) for pair in pairs.to_pylist()]
     return groups, numbers

@@ -4,7 +4,7 @@ Offsets are native 64-bit words, as in Arrow: one for the start of each text, an
 """
 
 import cython
-from cython import Py_ssize_t, bint, cast, p_uchar, p_ulonglong, uchar
+from cython import NULL, Py_ssize_t, bint, cast, p_uchar, p_ulonglong, uchar
 from cython.cimports.libc.string import memchr, memcpy
 
 
@@ -64,18 +64,21 @@ def _count_lines(text: p_uchar, size: Py_ssize_t) -> Py_ssize_t:
 
 def _seconds_in(time: p_uchar, end: p_uchar, may_be_unix: bint) -> p_uchar:
     """Return where a time's seconds start or, if it has none, its end."""
-    size: Py_ssize_t = end - time
-    at: Py_ssize_t = 0
-    while at < size and _is_digit(time[at]):
-        at += 1
-    if at >= 10:
-        return time + 9 if may_be_unix else end
-    for at in range(4, size - 1):
-        # A web server's log has a colon before the hour too, so the seconds are the last of the run.
-        if time[at - 1] == ord(":") == time[at - 4] and not (at + 2 < size and time[at + 2] == ord(":")):
-            two_digits: bint = _is_digit(time[at + 1]) and not (at + 2 < size and _is_digit(time[at + 2]))
-            return time + at if two_digits and ord("0") <= time[at] <= ord("5") else end
+    at: p_uchar = cast(p_uchar, memchr(time, ord(":"), end - time))
+    if at == NULL:
+        return time + 9 if may_be_unix and _digits_at(time, end) >= 10 else end
+    if end - at > 6 and at[3] == ord(":") == at[6]:  # a web server's log has a colon before the hour too
+        at += 3
+    if end - at > 5 and at[3] == ord(":") and at[4] <= ord("5") and _digits_at(at + 4, end) == 2:
+        return at + 4
     return end
+
+
+def _digits_at(text: p_uchar, end: p_uchar) -> Py_ssize_t:
+    count: Py_ssize_t = 0
+    while text + count < end and _is_digit(text[count]):
+        count += 1
+    return count
 
 
 def _zero_digits(text: p_uchar, end: p_uchar) -> None:

@@ -86,7 +86,7 @@ class Tally:
             return
         if not present.all():
             identifiers = identifiers.take(arrays.from_numpy(numpy.flatnonzero(present)))
-            labelled = [Labelled(labels, places[present]) for labels, places in labelled]
+            labelled = [each.only(present) for each in labelled]
 
         groups, numbers = combine(labelled, len(identifiers))
         if new := [group for group in groups if group not in self.sketches]:
