@@ -2,7 +2,7 @@
 
 import cython
 from cython import NULL, Py_ssize_t, bint, cast, declare, p_uchar
-from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from cython.cimports.libc.string import memcpy
 
 if not cython.compiled:
@@ -65,10 +65,16 @@ class Buffer:
         return contents
 
     def clear(self) -> None:
+        global _used
         self.size = 0
         self.overflowed = False
         if self.capacity > self._retained:
-            self._reallocate(self._retained)
+            # Shrunk in place, the block would stay in the middle of the room that it gave up, and fragment the heap.
+            smaller: p_uchar = cast(p_uchar, PyMem_Malloc(self._retained))
+            if smaller != NULL:
+                PyMem_Free(self.data)
+                _used -= self.capacity - self._retained
+                self.data, self.capacity = smaller, self._retained
 
     def _reallocate(self, capacity: Py_ssize_t) -> None:
         global _used
