@@ -36,3 +36,11 @@ groups:
           severity: critical
         annotations:
           summary: A snapshot or a rewrite of the log failed on {{ $labels.instance }}. The server's log says why.
+
+      - alert: HllReplicaLinkDown
+        expr: hll_master_link_status == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The replica {{ $labels.instance }} is not following its primary. INFO replication says why.

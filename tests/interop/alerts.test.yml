@@ -19,6 +19,8 @@ tests:
       - { series: 'hll_aof_last_write_status{instance="recovered"}', values: "0x110 1x10" }
       - { series: 'hll_rdb_last_bgsave_status{instance="bad"}', values: "1x121" }
       - { series: 'hll_aof_last_bgrewrite_status{instance="bad"}', values: "1x110 0x10" }
+      - { series: 'hll_master_link_status{instance="bad"}', values: "1x110 0x10" }
+      - { series: 'hll_master_link_status{instance="brief break"}', values: "1x116 0x4" }
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 118m
@@ -27,3 +29,4 @@ tests:
           - { labels: '{alertname="HllMemoryNearLimit", instance="bad"}', value: 1 }
           - { labels: '{alertname="HllLogFailing", instance="bad"}', value: 1 }
           - { labels: '{alertname="HllBackgroundSaveFailing", instance="bad"}', value: 1 }
+          - { labels: '{alertname="HllReplicaLinkDown", instance="bad"}', value: 1 }

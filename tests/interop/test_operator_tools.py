@@ -90,6 +90,7 @@ def test_the_alerts_fire_when_they_should():
 
 def test_prometheus_accepts_the_metrics_and_finds_those_of_the_alerts(start):
     port = free_port()
-    start("--metrics-port", port).connect().pipeline([("PFADD", "key", "a"), ("GET",)])
+    client = start("--metrics-port", port).connect()
+    client.pipeline([("PFADD", "key", "a"), ("GET",), ("REPLICAOF", "127.0.0.1", start().port)])
     subprocess.run(["promtool", "check", "metrics"], input=fetch(port, "/metrics")[1], text=True, check=True)
     assert set(re.findall(r"hll_\w+", (ROOT / "deploy/alerts.yml").read_text())) <= scrape(port).keys()
