@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from server.catalogue.redis_commands import GROUP_OF, SUBCOMMANDS_OF
 from server.commands import COMMANDS
 from server.commands.registry import every_command
-from server.redis_commands import GROUP_OF, SUBCOMMANDS_OF
 
 TITLES = {
     "hyperloglog": "Sketches",

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from protocol.values import Push
 from protocol.writer import encode
-from server.client import Client
+from server.requests.client import Client
 
 if TYPE_CHECKING:
-    from server.connection import Connection
+    from server.network.connection import Connection
 
 
 class Channels:

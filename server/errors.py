@@ -1,7 +1,7 @@
 """Error texts that several commands share. They are Redis's, because clients match on them."""
 
 from protocol.values import ReplyError, to_text
-from server.redis_commands import GROUP_OF, SUBCOMMANDS_OF
+from server.catalogue.redis_commands import GROUP_OF, SUBCOMMANDS_OF
 
 SYNTAX = "ERR syntax error"
 NOT_AN_INTEGER = "ERR value is not an integer or out of range"

@@ -17,7 +17,7 @@ from server.cluster import admission
 from server.config import options
 from server.config.directives import ConfigError
 from server.config.settings import Settings
-from server.connection import Connection
+from server.network.connection import Connection
 from server.network.listeners import Listeners
 from server.network.patrol import Patrol
 from server.process import Process, StartError

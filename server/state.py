@@ -7,23 +7,23 @@ import time
 from functools import partial
 
 from server.channels import Channels
-from server.clock import Clock
 from server.cluster import place
 from server.cluster.cluster import Cluster
 from server.commands import COMMANDS
 from server.config.settings import Settings
-from server.connection import Connection
-from server.dispatch import Dispatcher
 from server.journal import Journal
+from server.keyspace.clock import Clock
 from server.keyspace.eviction import Evictor
 from server.keyspace.headroom import Headroom
 from server.keyspace.keyspace import Keyspace
 from server.monitoring.gauges import Gauges
 from server.monitoring.slowlog import SlowLog
+from server.monitoring.stats import Stats
+from server.network.connection import Connection
 from server.network.gate import Gate
-from server.outbox import Outbox
+from server.network.outbox import Outbox
 from server.replication.replication import Replication
-from server.stats import Stats
+from server.requests.dispatch import Dispatcher
 from server.storage.storage import Storage
 
 log = logging.getLogger(__name__)

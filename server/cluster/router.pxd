@@ -1,8 +1,8 @@
 cimport cython
 
-from server.client cimport Client, Transaction
+from server.requests.client cimport Client, Transaction
 from server.cluster.slots cimport key_slot, slot_of
-from server.command cimport Command
+from server.catalogue.command cimport Command
 
 @cython.final
 cdef class Router:

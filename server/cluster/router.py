@@ -8,8 +8,8 @@ import cython
 from cython import Py_ssize_t, bint, declare
 
 from protocol.values import ReplyError
-from server.client import Client, Transaction
-from server.command import Command
+from server.catalogue.command import Command
+from server.requests.client import Client, Transaction
 
 if not cython.compiled:
     from server.cluster.slots import key_slot, slot_of

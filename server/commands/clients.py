@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from protocol.values import OK, ReplyError, Value, Verbatim, to_bytes, to_text
 from server import errors
-from server.client import Client
 from server.commands.arguments import Options, integer
 from server.commands.registry import command
 from server.monitoring.gauges import CONNECTION_BYTES
 from server.network.gate import address
+from server.requests.client import Client
 
 if TYPE_CHECKING:
-    from server.connection import Connection
+    from server.network.connection import Connection
 
 FLAGS = "admin noscript loading stale"
 ROLE_FLAGS = {"normal": "", "replica": "S", "master": "M", "pubsub": "P"}

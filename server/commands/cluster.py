@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from protocol.values import OK, ReplyError, Value, Verbatim, to_text
 from server import errors
-from server.client import Client
 from server.cluster.slots import SLOTS, find_keys, key_slot
 from server.commands.arguments import integer
 from server.commands.registry import command
+from server.requests.client import Client
 
 if TYPE_CHECKING:
     from server.cluster.cluster import Cluster

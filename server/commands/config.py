@@ -3,12 +3,13 @@
 from typing import Any
 
 from protocol.values import OK, ReplyError, Value, to_text
-from server import errors, patterns
-from server.client import Client
+from server import errors
 from server.commands.registry import command, every_command
 from server.config import file
 from server.config.directives import ConfigError
 from server.config.settings import TABLE, canonical
+from server.keyspace import patterns
+from server.requests.client import Client
 
 FLAGS = "admin noscript loading stale"
 

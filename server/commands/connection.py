@@ -4,9 +4,9 @@ import re
 
 from protocol.values import OK, ReplyError, Status, Value
 from server import errors
-from server.client import Client
 from server.commands.arguments import integer
 from server.commands.registry import command
+from server.requests.client import Client
 from server.version import REDIS_VERSION
 
 

@@ -1,7 +1,7 @@
 cimport hll.kernel.blobs as blobs
 cimport protocol.integers as integers
 from protocol.types cimport Slice
-from server.client cimport Client
+from server.requests.client cimport Client
 from server.keyspace.types cimport Key, Slot
 
 cdef int _add(Client client, long long increment) except -1

@@ -10,8 +10,8 @@ from hll.kernel import blobs
 from protocol import integers
 from protocol.values import ReplyError, Value
 from server import errors
-from server.client import Client
 from server.commands.registry import command
+from server.requests.client import Client
 
 if not cython.compiled:
     from protocol.types import Slice

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from protocol.values import OK, ReplyError, Value
 from server import errors
-from server.client import Client
 from server.commands.arguments import small_integer
 from server.commands.registry import command
 from server.keyspace.database import Database
+from server.requests.client import Client
 
 
 @command("SELECT index", "loading stale fast")

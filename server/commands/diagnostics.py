@@ -4,11 +4,11 @@ from itertools import islice
 
 from protocol.values import OK, ReplyError, Status, Value, to_text
 from server import errors
-from server.client import Client
 from server.commands.arguments import integer
 from server.commands.keys import object_encoding
 from server.commands.registry import command
 from server.monitoring import report
+from server.requests.client import Client
 from server.storage import rdb
 
 SLOWLOG_FLAGS = "admin loading stale"

@@ -3,8 +3,8 @@
 import cython
 from cython import NULL, Py_ssize_t
 
-from server.client import Client
 from server.commands.registry import command
+from server.requests.client import Client
 
 if not cython.compiled:
     from server.keyspace.types import Key, Slot

@@ -5,9 +5,9 @@ from cython import NULL, Py_ssize_t, bint, cast, declare, longlong, p_char
 
 from protocol.values import ReplyError, Value
 from server import errors
-from server.client import Client
 from server.commands.registry import command
 from server.keyspace.database import Database
+from server.requests.client import Client
 
 if not cython.compiled:
     from server.keyspace.types import Key, Slot

@@ -7,7 +7,7 @@ from hll.kernel.types cimport DENSE, PRECISION, REDIS_HASH, Blob, Shape
 from protocol.buffer cimport Buffer
 from protocol.types cimport Slice
 from protocol.writer cimport Writer
-from server.client cimport Client
+from server.requests.client cimport Client
 from server.keyspace.database cimport Database
 from server.keyspace.types cimport Key, Slot
 

@@ -27,10 +27,10 @@ from hll.kernel.handle import Handle
 from protocol.buffer import Buffer
 from protocol.values import ReplyError
 from protocol.writer import Writer
-from server.client import Client
 from server.commands.registry import command
 from server.commands.sketch_forms import form_of_union, reservation
 from server.keyspace.database import Database
+from server.requests.client import Client
 
 if not cython.compiled:
     from hll.kernel.handle import to_form, to_shape

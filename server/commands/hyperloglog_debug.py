@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from hll import HyperLogLog, Sketch, forms
 from protocol.values import OK, ReplyError, Status, Value
 from server import errors
-from server.client import Client
 from server.commands.registry import command
+from server.requests.client import Client
 
 STANDARD_ERROR = 1.04 / math.sqrt(16384)
 

@@ -2,12 +2,13 @@
 
 from hll import Form, IncompatibleSketchError, NotASketchError, Sketch, compare, forms, postgres
 from protocol.values import OK, ReplyError, Value, to_text
-from server import errors, key_rules
-from server.client import Client
+from server import errors
 from server.commands.arguments import integer
 from server.commands.hyperloglog import form_for_new_key, unite_into
 from server.commands.registry import command
 from server.commands.sketch_forms import form_of_union, key_name, reservation
+from server.keyspace import key_rules
+from server.requests.client import Client
 
 
 @command(f"HLL.RESERVE key {key_rules.SYNTAX}", "write denyoom fast")

@@ -1,9 +1,9 @@
 """INFO."""
 
 from protocol.values import Value, Verbatim, to_text
-from server.client import Client
 from server.commands.registry import command
 from server.monitoring.report import SECTIONS
+from server.requests.client import Client
 
 ONLY_ON_REQUEST = {"commandstats"}
 ACRONYMS = {"cpu", "hll"}

@@ -4,10 +4,12 @@ import time
 from collections.abc import Set
 
 from protocol.values import ReplyError, Status, Value, to_text
-from server import errors, patterns, syntax
-from server.client import Client
-from server.command import Command
+from server import errors
+from server.catalogue import syntax
+from server.catalogue.command import Command
 from server.commands.registry import COMMANDS, command, every_command
+from server.keyspace import patterns
+from server.requests.client import Client
 
 
 @command("TIME", "loading stale fast")

@@ -7,11 +7,12 @@ from itertools import chain, islice
 
 from protocol import integers
 from protocol.values import ReplyError, Status, Value
-from server import errors, patterns
-from server.client import Client
+from server import errors
 from server.commands.arguments import Options
 from server.commands.registry import command
+from server.keyspace import patterns
 from server.keyspace.database import Database
+from server.requests.client import Client
 
 KEYS_PER_SCAN = 1000
 CURSOR_BITS = 42  # a cursor is a key's hash

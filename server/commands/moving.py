@@ -2,11 +2,11 @@
 
 from protocol.values import OK, ReplyError, Value
 from server import errors
-from server.client import Client
 from server.commands.arguments import Options, small_integer
 from server.commands.databases import numbered, refuse_in_cluster
 from server.commands.registry import command
 from server.keyspace.database import Database
+from server.requests.client import Client
 
 
 @command("RENAME key newkey", "write")

@@ -4,8 +4,8 @@ import logging
 
 from protocol.values import OK, ReplyError, Status, Value
 from server import errors
-from server.client import Client
 from server.commands.registry import command
+from server.requests.client import Client
 
 log = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
 """SUBSCRIBE, UNSUBSCRIBE and PUBLISH."""
 
 from protocol.values import Null, Push, Value
-from server.client import Client
 from server.commands.registry import command
+from server.requests.client import Client
 
 
 @command("SUBSCRIBE channel [channel ...]", "pubsub noscript loading stale")

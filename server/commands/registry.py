@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from protocol.values import Status, Value
-from server.client import Client
-from server.command import Command
+from server.catalogue.command import Command
+from server.requests.client import Client
 
 Handler = TypeVar("Handler", bound=Callable[..., Value])
 

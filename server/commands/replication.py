@@ -6,11 +6,11 @@ import time
 
 from protocol.values import OK, Null, ReplyError, Status, Value, to_text
 from server import errors
-from server.client import Client
 from server.commands.arguments import Options, integer
 from server.commands.registry import command
 from server.config.kinds import HOST
 from server.replication.replica import OUR_CAPABILITY
+from server.requests.client import Client
 
 SYNC_FLAGS = "admin noscript no_async_loading no_multi"
 

@@ -2,11 +2,11 @@
 
 from protocol.values import OK, ReplyError, Value
 from server import errors
-from server.client import Client
 from server.commands.arguments import Options, integer
 from server.commands.expiry import to_deadline
 from server.commands.registry import command
 from server.commands.string_variants import put
+from server.requests.client import Client
 from server.storage import rdb
 
 

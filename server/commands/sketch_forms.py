@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from hll import Form, forms
-from server import errors, key_rules
-from server.client import Client
+from server import errors
+from server.keyspace import key_rules
+from server.requests.client import Client
 
 
 def form_of_union(client: Client, keys: Iterable[bytes], into_first: bool = False) -> Form:

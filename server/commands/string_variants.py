@@ -2,10 +2,10 @@
 
 from protocol.values import OK, ReplyError, Value
 from server import errors
-from server.client import Client
 from server.commands.arguments import Options, integer
 from server.commands.expiry import EXPIRY_OPTIONS, expire_at, option_deadline
 from server.commands.registry import command
+from server.requests.client import Client
 
 
 @command("MGET key [key ...]", "readonly fast")

@@ -1,5 +1,5 @@
 cimport hll.kernel.blobs as blobs
-from server.client cimport Client
+from server.requests.client cimport Client
 from server.commands.expiry cimport option_deadline
 from server.keyspace.database cimport Database
 from server.keyspace.types cimport Key, Slot

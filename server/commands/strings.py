@@ -6,10 +6,10 @@ from cython import NULL, Py_ssize_t, address, bint, cast, declare, longlong, p_c
 from hll.kernel import blobs
 from protocol.values import ReplyError
 from server import errors
-from server.client import Client
 from server.commands.expiry import EXPIRY_OPTIONS
 from server.commands.registry import command
 from server.keyspace.database import Database
+from server.requests.client import Client
 
 if not cython.compiled:
     from server.commands.expiry import option_deadline

@@ -1,9 +1,9 @@
 """The commands that work on a part of a string."""
 
 from protocol.values import ReplyError, Value
-from server.client import Client
 from server.commands.arguments import integer
 from server.commands.registry import command
+from server.requests.client import Client
 
 LONGEST_STRING = 512 << 20
 

@@ -1,8 +1,8 @@
 """MULTI, EXEC, DISCARD, WATCH and UNWATCH."""
 
 from protocol.values import OK, Null, ReplyError, Value
-from server.client import Client, Transaction
 from server.commands.registry import command
+from server.requests.client import Client, Transaction
 
 FLAGS = "noscript loading stale fast allow_busy"
 

@@ -24,7 +24,7 @@ from server.config.kinds import (
     optional,
     size,
 )
-from server.key_rules import KEY_RULES
+from server.keyspace.key_rules import KEY_RULES
 
 T = TypeVar("T")
 

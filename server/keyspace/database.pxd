@@ -5,12 +5,12 @@ cimport hll.kernel.sketch as sketch
 from hll.kernel.handle cimport to_form
 from hll.kernel.types cimport PLAIN, UNCHECKED, Blob
 from protocol.types cimport Slice
-from server.clock cimport Clock
+from server.keyspace.clock cimport Clock
 from server.journal cimport Journal
 from server.keyspace.deadlines cimport Deadlines
 from server.keyspace.table cimport Table, key_of
 from server.keyspace.types cimport Key, Slot, SlotFields, Timer
-from server.stats cimport Stats
+from server.monitoring.stats cimport Stats
 
 @cython.final
 @cython.no_gc

@@ -20,12 +20,12 @@ from cython.cimports.libc.string import memcpy, memset
 
 from hll.forms import Form
 from hll.kernel import blobs, sketch
-from server.clock import Clock
 from server.journal import Journal
-from server.key_rules import KeyRule
+from server.keyspace.clock import Clock
 from server.keyspace.deadlines import Deadlines
+from server.keyspace.key_rules import KeyRule
 from server.keyspace.table import Table
-from server.stats import Stats
+from server.monitoring.stats import Stats
 
 if not cython.compiled:
     from hll.kernel.handle import to_form

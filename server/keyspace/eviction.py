@@ -12,7 +12,7 @@ from server.config.settings import Settings
 from server.journal import Journal
 from server.keyspace import victims
 from server.keyspace.keyspace import TIDY_INTERVAL, TIDY_TURN, Keyspace
-from server.stats import Stats
+from server.monitoring.stats import Stats
 
 
 class Evictor:

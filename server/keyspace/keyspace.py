@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from typing import NoReturn
 
-from server.clock import Clock
 from server.journal import Journal
-from server.key_rules import KeyRule
+from server.keyspace.clock import Clock
 from server.keyspace.database import Database
+from server.keyspace.key_rules import KeyRule
 from server.keyspace.table import Table
-from server.stats import Stats
+from server.monitoring.stats import Stats
 
 TIDY_INTERVAL = 0.1  # seconds between looks for expired keys
 TIDY_TURN = 0.001  # seconds of work before clients are served again

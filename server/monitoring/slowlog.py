@@ -11,7 +11,7 @@ from server.config.settings import TABLE, canonical
 from server.network.gate import address
 
 if TYPE_CHECKING:
-    from server.client import Client
+    from server.requests.client import Client
     from server.state import Server
 
 MOST_ARGUMENTS = 32

@@ -1,1 +1,1 @@
-"""What surrounds the connections: where they are accepted, who is let in, and when they are dropped."""
+"""The connections: where they are accepted, who is let in, how they are served, and when they are dropped."""

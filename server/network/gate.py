@@ -13,8 +13,8 @@ from protocol.values import ReplyError, to_bytes
 from server.network.listeners import spell
 
 if TYPE_CHECKING:
-    from server.client import Client
-    from server.connection import Connection
+    from server.network.connection import Connection
+    from server.requests.client import Client
     from server.state import Server
 
 log = logging.getLogger(__name__)

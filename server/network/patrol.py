@@ -6,7 +6,7 @@ import asyncio
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 if TYPE_CHECKING:
-    from server.connection import Connection
+    from server.network.connection import Connection
     from server.state import Server
 
 INTERVAL = 1.0  # seconds between rounds

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NoReturn
 
 from protocol.values import ReplyError, to_bytes
 from protocol.writer import encode
-from server.client import Client
 from server.network import tls
 from server.replication import full_sync
 from server.replication.full_sync import DriftError, StopError
 from server.replication.history import History
 from server.replication.replica import OUR_CAPABILITY
+from server.requests.client import Client
 
 if TYPE_CHECKING:
     from server.state import Server

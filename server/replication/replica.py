@@ -11,7 +11,7 @@ from hll.kernel import sketch
 from server.network.gate import address
 
 if TYPE_CHECKING:
-    from server.connection import Connection
+    from server.network.connection import Connection
 
 OUR_CAPABILITY = b"hll-server"  # it can hold the sketches that Redis cannot
 OUR_COMMAND = re.compile(rb"\*[0-9]+\r\n\$11\r\nHLL\.(RESERVE|ADDHASH)\r\n")

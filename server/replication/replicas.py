@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from protocol.values import ReplyError
-from server.client import Client
 from server.replication.replica import Replica
+from server.requests.client import Client
 
 if TYPE_CHECKING:
     from server.state import Server

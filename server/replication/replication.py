@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, NoReturn
 
 from protocol.values import ReplyError
 from protocol.writer import encode
-from server.client import Client
 from server.replication import full_sync
 from server.replication.history import History
 from server.replication.link import Link
 from server.replication.replicas import Replicas
 from server.replication.waiting import Waiting
+from server.requests.client import Client
 
 if TYPE_CHECKING:
     from server.state import Server

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from protocol.values import Value
-from server.client import Client
+from server.requests.client import Client
 
 if TYPE_CHECKING:
     from server.state import Server

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from protocol.values import ReplyError
-from server.client import Client
+from server.requests.client import Client
 from server.storage import rdb
 from server.storage.errors import UnreadableError
 from server.storage.files import Contents

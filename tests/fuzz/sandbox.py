@@ -14,8 +14,8 @@ from hll import Sketch, SketchError
 from hll.kernel import memory
 from server.commands import COMMANDS
 from server.config.settings import Settings
-from server.connection import Connection
-from server.dispatch import Dispatcher
+from server.network.connection import Connection
+from server.requests.dispatch import Dispatcher
 from server.state import Server
 
 GROUPS = {"hyperloglog", "string", "generic", "transactions"}

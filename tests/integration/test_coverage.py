@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from server.command import Command
-from server.syntax import Argument, parse
+from server.catalogue.command import Command
+from server.catalogue.syntax import Argument, parse
 from tests.support.samples import TEMPLATES
 from tests.support.scripts import ELSEWHERE, SCRIPTS, SHAPES, UNLIKE_VALKEY, fill
 from tests.support.servers import ROOT

@@ -7,8 +7,8 @@ from contextlib import suppress
 import hiredis
 import pytest
 
-from server.client import Client
 from server.config import options
+from server.requests.client import Client
 from server.state import Server
 from tests.support.agreement import Both
 from tests.support.client import Error, encode

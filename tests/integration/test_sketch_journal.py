@@ -8,8 +8,8 @@ import pytest
 
 from hll import Form, Sketch, hash_of
 from hll.kernel import sketch as kernel
-from server.client import Client
 from server.config.settings import Settings
+from server.requests.client import Client
 from server.state import Server
 from tests.support.client import encode
 from tests.support.forms import FORMS, build, name, options

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from server.config.settings import Settings
-from server.connection import Connection
+from server.network.connection import Connection
 from server.state import Server
 from tests.support.client import encode
 

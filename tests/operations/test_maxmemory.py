@@ -7,8 +7,8 @@ import pytest
 
 from hll.kernel import memory
 from protocol.parser import Parser
-from server.client import Client
 from server.config.settings import Settings
+from server.requests.client import Client
 from server.state import Server
 from tests.support.client import encode
 from tests.support.servers import wait_until

@@ -5,10 +5,10 @@ import random
 import pytest
 
 from hll.kernel import memory
-from server.clock import Clock
 from server.journal import Journal
+from server.keyspace.clock import Clock
 from server.keyspace.database import Database
-from server.stats import Stats
+from server.monitoring.stats import Stats
 
 
 @pytest.fixture

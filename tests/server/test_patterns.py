@@ -1,7 +1,7 @@
 import pytest
 
 from protocol.values import ReplyError
-from server.patterns import matcher
+from server.keyspace.patterns import matcher
 
 
 @pytest.mark.parametrize(

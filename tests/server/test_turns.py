@@ -3,7 +3,7 @@
 import asyncio
 
 from server.config.settings import Settings
-from server.connection import Connection
+from server.network.connection import Connection
 from server.state import Server
 from tests.fuzz.sandbox import Wire, run
 

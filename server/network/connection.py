@@ -11,9 +11,9 @@ from cython import Py_ssize_t, bint, cast, declare, p_uchar
 
 from protocol.values import ProtocolError, ReplyError, Value
 from server import errors
-from server.client import Client
-from server.dispatch import Dispatcher
-from server.outbox import Outbox, Sender
+from server.network.outbox import Outbox, Sender
+from server.requests.client import Client
+from server.requests.dispatch import Dispatcher
 
 if TYPE_CHECKING:
     from server.config.kinds import OutputLimit

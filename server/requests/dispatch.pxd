@@ -3,12 +3,12 @@ cimport cython
 cimport hll.kernel.memory as memory
 from protocol.parser cimport Parser
 from protocol.types cimport Slice
-from server.client cimport Client, Transaction
-from server.clock cimport nanoseconds
-from server.lookahead cimport look_ahead
+from server.requests.client cimport Client, Transaction
+from server.keyspace.clock cimport nanoseconds
+from server.requests.lookahead cimport look_ahead
 from server.cluster.router cimport Router
-from server.command cimport Command
-from server.names cimport Names
+from server.catalogue.command cimport Command
+from server.requests.names cimport Names
 
 @cython.final
 cdef class Dispatcher:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hll import Form, SketchError, forms
 from protocol import integers
 from protocol.values import ReplyError, to_bytes
-from server import patterns
 from server.config.kinds import Kind, join, split
+from server.keyspace import patterns
 
 SYNTAX = "[PRECISION precision|ERROR error] [KIND <HLL|ULTRA>] [HASH <REDIS|PG-TEXT|PG-INTEGER|PG-BIGINT>]"
 OPTIONS = ("PRECISION", "ERROR", "KIND", "HASH")

@@ -5,9 +5,9 @@ import logging
 from hll.errors import CorruptSketchError, NotASketchError, SketchError
 from protocol.values import ReplyError
 from server import errors
-from server.client import Client
+from server.catalogue.command import Command
 from server.cluster.router import RoutingError
-from server.command import Command
+from server.requests.client import Client
 
 log = logging.getLogger(__name__)
 

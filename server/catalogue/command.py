@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from protocol import integers
-from server.redis_commands import GROUP_OF
+from server.catalogue.redis_commands import GROUP_OF
 
 
 class Command:

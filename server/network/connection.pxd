@@ -1,6 +1,6 @@
-from server.client cimport Client
-from server.dispatch cimport Dispatcher
-from server.outbox cimport Outbox, Sender
+from server.requests.client cimport Client
+from server.requests.dispatch cimport Dispatcher
+from server.network.outbox cimport Outbox, Sender
 
 cdef class Connection(Sender):
     cdef readonly Client client

@@ -5,13 +5,13 @@ from protocol.buffer cimport Buffer
 from protocol.parser cimport Parser
 from protocol.types cimport Slice
 from protocol.writer cimport Writer
-from server.clock cimport Clock
-from server.command cimport Command
+from server.keyspace.clock cimport Clock
+from server.catalogue.command cimport Command
 from server.journal cimport Journal
 from server.keyspace.database cimport Database
 from server.keyspace.table cimport key_of
 from server.keyspace.types cimport Key
-from server.stats cimport Stats
+from server.monitoring.stats cimport Stats
 
 @cython.final
 cdef class Transaction:

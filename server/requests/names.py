@@ -8,7 +8,7 @@ import cython
 from cython import Py_ssize_t, address, bint, cast, declare, p_uchar, uint
 from cython.cimports.libc.string import memcpy
 
-from server.command import Command
+from server.catalogue.command import Command
 
 if not cython.compiled:
     from protocol.types import Slice

@@ -1,7 +1,7 @@
 cimport cython
 
 from protocol.types cimport Slice
-from server.command cimport Command
+from server.catalogue.command cimport Command
 
 @cython.final
 cdef class Names:

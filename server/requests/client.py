@@ -15,7 +15,7 @@ from protocol.parser import Parser
 from protocol.values import ReplyError
 from protocol.writer import Writer
 from server import errors
-from server.command import Command
+from server.catalogue.command import Command
 from server.keyspace.database import Database
 
 if TYPE_CHECKING:

@@ -10,16 +10,17 @@ from cython import Py_ssize_t, bint, cast, declare, longlong, p_uchar
 from hll.kernel import memory
 from protocol.parser import Parser
 from protocol.values import ReplyError
-from server import errors, refusals
-from server.client import Client, Transaction
+from server import errors
+from server.catalogue.command import Command
 from server.cluster.router import Router
-from server.command import Command
-from server.names import Names
+from server.requests import refusals
+from server.requests.client import Client, Transaction
+from server.requests.names import Names
 
 if not cython.compiled:
     from protocol.types import Slice
-    from server.clock import nanoseconds
-    from server.lookahead import look_ahead
+    from server.keyspace.clock import nanoseconds
+    from server.requests.lookahead import look_ahead
 
 TURN_NANOSECONDS = declare(cython.const[longlong], 1_000_000)  # how long one client may keep the others waiting
 
