@@ -23,6 +23,7 @@ def main() -> None:
     if not all(map(find_spec, NEEDED)):
         sys.exit("hll: this command needs more packages: in the clone, run pip install '.[cli]'")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and that nothing uses
+    sys.setswitchinterval(0.0005)  # a thread that is back from Arrow soon has more for it, and should not queue long
     gc.set_threshold(100_000)  # imports make that many objects, and none of them is garbage
     atexit.register(gc.freeze)  # nor need they be searched on the way out
     from hll.cli.app import app

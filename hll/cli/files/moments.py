@@ -60,6 +60,7 @@ class TimeReader:
     @cached_property
     def _connection(self) -> Any:
         connection = database.connect(self.zone, threads=1, preserve_insertion_order=True)
+        connection.execute("PRAGMA disable_optimizer")  # it takes longer than these small queries do
         connection.execute("SET VARIABLE time_format = ?", [self.format])
         return connection
 

@@ -39,7 +39,7 @@ def chunks(raw: BufferedReader, advance: Advance) -> Iterator[bytes]:
     stream = _unpacked(raw, codec) if codec else raw
     position = 0
     try:
-        while chunk := stream.read(BLOCK):
+        while chunk := stream.read(BLOCK if codec else _to_line_end(raw)):
             if raw.seekable():
                 advance(raw.tell() - position)
                 position = raw.tell()
@@ -57,7 +57,7 @@ def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         # A carriage return at the very end may be half of a line end.
         end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
         if end:
-            yield _as_text(rest + memoryview(chunk)[:end])
+            yield _as_text(rest + memoryview(chunk)[:end] if rest else chunk[:end])
             rest = b""
         rest += chunk[end:]
         if len(rest) > LONGEST_LINE:
@@ -82,6 +82,11 @@ def as_pipe(blocks: Iterable[bytes]) -> Iterator[str]:
         finally:
             os.close(reading)
             fed.result()  # a stream that broke off is the cause of whatever DuckDB then made of it
+
+
+def _to_line_end(raw: BufferedReader) -> int:
+    """Return how much to read. A chunk that ends with a line needs no copying to become a block."""
+    return BLOCK + (os.pread(raw.fileno(), 4096, raw.tell() + BLOCK).find(b"\n") + 1 if raw.seekable() else 0)
 
 
 def _unpacked(raw: BufferedReader, codec: str) -> Any:

@@ -8,15 +8,16 @@ from typing import TypeVar
 T = TypeVar("T")
 U = TypeVar("U")
 
+AHEAD = 2  # with one, a thread is often left with nothing to do
 WORKERS = 2  # more would only wait for the one thread that fills the sketches
 
 
 def ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """Make each item on another thread, while the caller works on the one before."""
+    """Make each item on another thread, while the caller works on an earlier one."""
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
+        coming = deque(thread.submit(next, items, None) for _ in range(AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, items, None))
             yield item
 
 
