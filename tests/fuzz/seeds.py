@@ -95,6 +95,10 @@ def replication():
         yield answer + b"$EOF:%s\r\n" % marker + snapshot + marker
 
 
+def event_files():
+    yield b"2026-03-01T10:23:45.678Z\n\n1772409599123\n01/Mar/2026:10:23:45 +0000\n10:23\nunfinished"
+
+
 def words():
     """A dictionary, in libFuzzer's format."""
     found = {word for command in HARMLESS for word in re.findall("[A-Z][A-Z.-]+", command.syntax)}

@@ -2,10 +2,13 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import accumulate, product
+from string import digits
 
 import hiredis
 
 from hll import Form, Sketch, SketchError, compare, postgres
+from hll.cli.files import scans
 from protocol.values import ReplyError
 from server.replication.full_sync import StopError
 from server.replication.link import LINK_FAILURES, Link
@@ -129,6 +132,19 @@ def replication(data):
         contents(server)
 
 
+def event_files(data):
+    """The compiled passes of the `hll` command, with each line taken for a time."""
+    lines = data.split(b"\n")[:-1]
+    offsets, text = scans.split_lines(data)
+    assert (memoryview(offsets).cast("Q").tolist(), text) == ([0, *accumulate(map(len, lines))], b"".join(lines))
+    for bounds, may_be_unix in product((bytes(offsets), data), (False, True)):
+        rounded = text.copy()
+        scans.zero_seconds(bounds, rounded, may_be_unix)
+        assert all(
+            new == old or (chr(old) in digits and chr(new) == "0") for old, new in zip(text, rounded, strict=True)
+        )
+
+
 class BytesLink(Link):
     async def _keep_up(self):
         """It connects to nothing."""
@@ -146,5 +162,5 @@ def _check(sketch):
 
 TARGETS = {
     target.__name__: target
-    for target in (requests, sketches, snapshots, logs, replication, restore_payloads, postgres_imports)
+    for target in (requests, sketches, snapshots, logs, replication, restore_payloads, postgres_imports, event_files)
 }
