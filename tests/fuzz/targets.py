@@ -134,8 +134,8 @@ def replication(data):
 
 def event_files(data):
     """The compiled passes of the `hll` command, with each line taken for a time."""
-    lines = data.split(b"\n")[:-1]
-    offsets, text = scans.split_lines(data)
+    lines = data.split(b"\n")
+    offsets, text = scans.split_lines(data + b"\n")
     assert (memoryview(offsets).cast("Q").tolist(), text) == ([0, *accumulate(map(len, lines))], b"".join(lines))
     for bounds, may_be_unix in product((bytes(offsets), data), (False, True)):
         rounded = text.copy()
