@@ -8,11 +8,11 @@ The loops here are written so that the C compiler turns them into vector code. C
 """
 
 import cython
-from cython import NULL, Py_ssize_t, address, bint, declare, p_uchar, p_uint, uchar, ushort
+from cython import NULL, Py_ssize_t, address, bint, declare, p_uchar, p_uint, pointer, uchar, ushort
 from cython.cimports.libc.string import memcpy, memset
 
 if not cython.compiled:
-    from hll.kernel.types import REGISTERS, unaliased, vectorised
+    from hll.kernel.types import REGISTERS, inlined, unaliased, vectorised
 
 GROUPS = declare(cython.const[Py_ssize_t], 4096)
 
@@ -43,9 +43,12 @@ def start_union() -> None:
     memset(_planes, 0, REGISTERS)
 
 
-def add_to_union(first: p_uchar, second: p_uchar) -> None:
-    """Add two sketches, which may be the same, to the union in one pass."""
-    _raise_planes(first, second)
+def add_to_union(sources: pointer[p_uchar], count: Py_ssize_t) -> None:
+    """Add one to four sketches to the union, in one pass."""
+    if count <= 2:
+        _raise_by_two(sources[0], sources[count - 1])
+    else:
+        _raise_by_four(sources[0], sources[1], sources[2], sources[count - 1])
 
 
 def finish_union(registers: p_uchar) -> None:
@@ -59,14 +62,29 @@ def pack(registers: p_uchar, packed: p_uchar) -> None:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _raise_planes(first: unaliased, second: unaliased) -> vectorised:
+def _raise_by_two(first: unaliased, second: unaliased) -> vectorised:
+    _raise_planes(first, second, first, second)  # the compiler drops the repeated half
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _raise_by_four(first: unaliased, second: unaliased, third: unaliased, fourth: unaliased) -> vectorised:
+    _raise_planes(first, second, third, fourth)
+    return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _raise_planes(first: p_uchar, second: p_uchar, third: p_uchar, fourth: p_uchar) -> inlined:
     group: Py_ssize_t
     for group in range(GROUPS):
         at: Py_ssize_t = 3 * group
-        a: uchar = max(_a(first + at), _a(second + at))
-        b: uchar = max(_b(first + at), _b(second + at))
-        c: uchar = max(_c(first + at), _c(second + at))
-        d: uchar = max(_d(first + at), _d(second + at))
+        a: uchar = max(max(_a(first + at), _a(second + at)), max(_a(third + at), _a(fourth + at)))
+        b: uchar = max(max(_b(first + at), _b(second + at)), max(_b(third + at), _b(fourth + at)))
+        c: uchar = max(max(_c(first + at), _c(second + at)), max(_c(third + at), _c(fourth + at)))
+        d: uchar = max(max(_d(first + at), _d(second + at)), max(_d(third + at), _d(fourth + at)))
         _planes[group] = max(_planes[group], a)
         _planes[group + GROUPS] = max(_planes[group + GROUPS], b)
         _planes[group + 2 * GROUPS] = max(_planes[group + 2 * GROUPS], c)

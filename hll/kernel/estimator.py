@@ -10,7 +10,7 @@ if not cython.compiled:
 
 ALPHA = declare(cython.const[double], 0.7213475204444817)  # 1 / (2 ln 2)
 LARGEST_COUNT = declare(cython.const[longlong], 0x7FFFFFFFFFFFFFFF)
-BLOCK = declare(cython.const[Py_ssize_t], 128)  # a byte can count this many
+BLOCK = declare(cython.const[Py_ssize_t], 256)  # a byte can count one value in a block that has two
 NARROW = declare(cython.const[Py_ssize_t], 20)
 
 

@@ -73,4 +73,5 @@ cdef extern from *:
     int trailing_zeros "__builtin_ctzll" (unsigned long long) noexcept
     void prefetch "__builtin_prefetch" (const void*) noexcept
     ctypedef int vectorised "VECTORISED"  # see setup.py
+    ctypedef int inlined "__attribute__((always_inline)) int"
     ctypedef unsigned char* unaliased "unsigned char* __restrict"  # no store in the function reaches these bytes

@@ -67,6 +67,7 @@ class Summary:
     count: int
 
 vectorised: TypeAlias = int
+inlined: TypeAlias = int
 unaliased: TypeAlias = p_uchar
 
 def PyUnicode_AsUTF8AndSize(text: str, size: pointer[int]) -> p_char: ...

@@ -1,7 +1,7 @@
 """The union of sketches: the highest value of each register."""
 
 import cython
-from cython import NULL, Py_ssize_t, bint, declare, p_uchar, pointer
+from cython import Py_ssize_t, bint, declare, p_uchar, pointer
 from cython.cimports.libc.string import memset
 
 from hll.kernel import blobs, dense, sparse
@@ -16,18 +16,16 @@ def unite(inputs: pointer[Blob], count: Py_ssize_t) -> p_uchar:
     """Return the union's registers, a byte each. They last until the next call."""
     at: Py_ssize_t
     if any_dense(inputs, count):
-        waiting: p_uchar = NULL
+        batch = declare("unsigned char*[4]")
+        batched: Py_ssize_t = 0
         dense.start_union()
         for at in range(count):
-            if inputs[at].form & ~UNCHECKED != DENSE:
-                continue
-            if waiting == NULL:
-                waiting = blobs.value(inputs[at]) + HEADER_BYTES
-            else:
-                dense.add_to_union(waiting, blobs.value(inputs[at]) + HEADER_BYTES)
-                waiting = NULL
-        if waiting != NULL:
-            dense.add_to_union(waiting, waiting)
+            if inputs[at].form & ~UNCHECKED == DENSE:
+                batch[batched] = blobs.value(inputs[at]) + HEADER_BYTES
+                batched += 1
+            if batched == 4 or (batched and at == count - 1):
+                dense.add_to_union(batch, batched)
+                batched = 0
         dense.finish_union(_registers)
     else:
         memset(_registers, 0, REGISTERS)
