@@ -292,7 +292,9 @@ def _unite_alike_ultras(inputs: pointer[Blob], count: Py_ssize_t, shape: Shape) 
                 sources[0], waiting = _registers, 1
             sources[waiting] = blobs.value(inputs[at]) + HEADER_BYTES
             waiting += 1
-    if waiting:
+    if waiting > 1:
         ultra.unite(sources, waiting, _registers, 1 << shape.precision)
+    elif waiting:
+        memcpy(_registers, sources[0], 1 << shape.precision)
     else:
         memset(_registers, 0, 1 << shape.precision)
