@@ -3,7 +3,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
 .PHONY: run test test-sanitized test-interop fuzz soak lint bench docs build clean
 
@@ -17,7 +18,7 @@ test: build .venv/tools
 # The statistical tests are left out: they take long.
 SANITIZED_TESTS = tests/hll tests/protocol tests/server tests/fuzz -k "not (test_accuracy or half_the_error or standard_error)"
 test-sanitized: .venv/tools
-	scripts/sanitized gcc -m pytest --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
+	scripts/sanitized gcc -m pytest $(IN_PARALLEL) --capture=sys $(or $(ARGS),$(SANITIZED_TESTS))
 
 test-interop: build .venv/tools
 	$(PYTEST) tests/interop $(ARGS)
