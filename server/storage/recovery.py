@@ -39,7 +39,7 @@ def recover(server: Server, snapshot: Path, admit: Callable[[Path, rdb.Notes | N
     if current:
         current.repair()
     elif found:
-        log.warning("The log is older than %s, and was moved to %s", snapshot, found.set_aside())
+        log.warning("The log is older than %s, and was moved to %s", snapshot, _set_aside(server, snapshot, found))
     return current
 
 
@@ -61,13 +61,36 @@ def _load_latest(server: Server, snapshot: Path, found: Log) -> bool:
 
     _load_snapshot(server, snapshot)
     now, expected = server.clock.now, _fingerprint(server, server.clock.now)
-    for database in server.keyspace.databases:
-        server.keyspace.flush(database, lazily=False)
+    _empty(server)
     found.load(server)
     if _fingerprint(server, now) != expected:
         folder = found.manifest.path.parent
         raise StorageError(f"{snapshot} and {folder} differ, and either may be the later; move the unwanted one away")
     return True
+
+
+def _set_aside(server: Server, snapshot: Path, found: Log) -> Path:
+    """Keep what an overtaken log held. Redis's also holds users' identifiers, so it is kept as a snapshot."""
+    if found.has_our_base():
+        return found.set_aside()
+    _empty(server)
+    try:
+        found.load(server)
+    except StorageError:  # what cannot be read here stays as it is
+        aside = found.set_aside()
+    else:
+        aside = found.set_aside()
+        files.replace(aside / snapshot.name, server.storage.snapshot())
+        for path in found.manifest.path, *found.paths:
+            (aside / path.name).unlink()
+    _empty(server)
+    _load_snapshot(server, snapshot)
+    return aside
+
+
+def _empty(server: Server) -> None:
+    for database in server.keyspace.databases:
+        server.keyspace.flush(database, lazily=False)
 
 
 def _load_snapshot(server: Server, path: Path) -> None:

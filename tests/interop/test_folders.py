@@ -1,6 +1,8 @@
 """A data folder moves between this server and Redis 7.0, Redis 8 and Valkey 9, in both directions."""
 
+import os
 import subprocess
+import time
 
 import pytest
 
@@ -44,6 +46,17 @@ def test_we_open_their_folder_and_leave_one_that_any_of_them_opens(start, kind, 
     server.kill()
     assert not any(b"alice@example.com" in contents for contents in files(server.directory).values())
     assert state(start("--appendonly", "yes", kind="redis-7", directory=server.directory)) == expected
+
+
+def test_their_log_is_kept_without_identifiers_when_their_snapshot_is_later(start, kind):
+    peer = start("--appendonly", "yes", kind=kind)
+    expected = fill(peer)
+    peer.stop()
+    for path in (peer.directory / "appendonlydir").iterdir():
+        os.utime(path, (time.time() - 60,) * 2)  # as if the last write had come a while before the shutdown
+    assert state(start(directory=peer.directory)) == expected
+    assert not any(b"alice@example.com" in contents for contents in files(peer.directory).values())
+    assert state(start(directory=peer.directory / "appendonlydir.old")) == expected
 
 
 @pytest.mark.parametrize(("appendonly", "crash"), [("yes", True), ("yes", False), ("no", False)])
