@@ -54,13 +54,11 @@ kernel = [
 
 
 class BuildKernel(build_ext):
-    def finalize_options(self):
-        super().finalize_options()
-        if self.editable_mode:
-            # pip would use a new folder each time, and so compile everything again.
-            self.build_lib = self.get_finalized_command("build").build_platlib
-
     def run(self):
+        self.parallel = os.cpu_count()
+        if self.inplace:
+            # For an editable install, pip would use a new folder each time, and so compile everything again.
+            self.build_lib = "build/inplace"
         super().run()
         # What was built from a module that is gone, or no longer compiled, would still be imported.
         for built in (path for package in PACKAGES for path in Path(package).rglob("*.so")):
@@ -71,5 +69,4 @@ class BuildKernel(build_ext):
 setup(
     cmdclass={"build_ext": BuildKernel},
     ext_modules=cythonize(kernel, build_dir="build/cython", compiler_directives=DIRECTIVES),
-    options={"build_ext": {"parallel": os.cpu_count()}},
 )
